@@ -84,6 +84,14 @@ def own_group_id(workspace: ChatWorkspace) -> str:
     return hashlib.sha256(workspace.id.encode()).hexdigest()[:16]
 
 
+async def message_link(room: Room, platform: Platform, conversation_id: str, message_id: str) -> str | None:
+    """Return a message's URL for readers on this platform. They may have no account on any other."""
+    if platform_of(conversation_id) != platform.name:
+        return None
+    conversation = await room.store.conversations.get(conversation_id)
+    return platform.link(conversation, message_id) if conversation else None
+
+
 async def build_room(
     catalog: Catalog,
     group: Group,
@@ -223,10 +231,9 @@ class RoomService:
         return bool(platform and group.home_id and await platform.has_member(group.home_id, member_id))
 
     async def link(self, room: Room, conversation_id: str, message_id: str) -> str | None:
-        """Return the URL of a message of this room's group."""
-        platform = self._platforms.get(platform_of(conversation_id))
-        conversation = await room.store.conversations.get(conversation_id)
-        return platform.link(conversation, message_id) if platform and conversation else None
+        """Return the URL of a message of this room's group, if the room's readers can open it."""
+        platform = self._platforms.get(platform_of(room.id))
+        return await message_link(room, platform, conversation_id, message_id) if platform else None
 
     async def _record_channel(self, channel: ChannelInfo, mapping: ConversationMapping) -> None:
         """Save the channel's description.

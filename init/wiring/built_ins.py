@@ -2,6 +2,7 @@
 
 from bot.chat.context.aliases import MemberAliasesSource
 from bot.chat.context.appearances import PhysicalAppearanceSource
+from bot.chat.context.citing import CitingRequestSource
 from bot.chat.context.completed_tool_calls import CompletedToolCallsSource
 from bot.chat.context.documents import DocumentExcerptSource
 from bot.chat.context.lore import ActiveLoreSource
@@ -61,6 +62,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
                 RelevantFactsSource(),
                 RecalledMessagesSource(deps.recall, shared.verifier),
                 DocumentExcerptSource(shared.document_search),
+                CitingRequestSource(),
             ],
         ),
         Plugin("web", tools=web_tools(deps.environment, shared.guard, texts, shared.http_client)),

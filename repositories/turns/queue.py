@@ -18,6 +18,7 @@ from repositories.records import (
     TimelinePosition,
     TurnState,
 )
+from repositories.turns.citations import load_citations
 from repositories.turns.rounds import PersonaRound
 from repositories.turns.swipe_requests import SwipeCounter, SwipeTransaction, versions_of
 from repositories.turns.turns import THIS_TURN, ReplyDraft, end_turn
@@ -196,14 +197,15 @@ async def _resume(tx: Transaction, conversation_id: str) -> list[TurnRecord]:
 
 
 async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
-    [(sent_at, seq, first_id, role, attempt, sends_begun, text, ending, failure, marks, *cast)] = await tx.fetch(
+    [(sent_at, seq, first_id, role, attempt, sends_begun, text, ending, failure, marks, *rest)] = await tx.fetch(
         f"""SELECT horizon_at, horizon_seq, first_id, role, attempts, sends_begun, text, ending, failure, marks,
-                   persona_id, round,
+                   citations, persona_id, round,
                    (SELECT lead_id FROM turns earliest WHERE earliest.id = COALESCE(turns.first_id, turns.id))
             FROM turns WHERE {THIS_TURN}""",
         turn=turn_id,
     )
-    persona_id, progress, lead_id = cast
+    citations, persona_id, progress, lead_id = rest
+    shown_with_it = tuple(marks.splitlines()), load_citations(citations)
     parts = await tx.fetch(
         "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
         turn=turn_id,
@@ -216,7 +218,7 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
         attempt=attempt,
         parts=tuple(part for (part,) in parts),
         sends_begun=sends_begun,
-        draft=ReplyDraft(text, TurnState(ending), failure, tuple(marks.splitlines())) if ending else None,
+        draft=ReplyDraft(text, TurnState(ending), failure, *shown_with_it) if ending else None,
         redo=await _load_redo(tx, turn_id) if first_id else None,
         round=PersonaRound.stored(persona_id, progress),
         follows_on=lead_id is not None,

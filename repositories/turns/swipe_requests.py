@@ -198,8 +198,9 @@ class SwipeTransaction:
     async def _show(self, reply: int) -> str:
         turn_id = await self._open_turn(reply, Role.MEMBER, None)
         await self.tx.execute(
-            f"""UPDATE turns SET state = :delivering, (text, ending, failure, marks) = (
-                    SELECT text, ending, failure, marks FROM swipes WHERE {THIS_REPLY} AND position = {ACTIVE})
+            f"""UPDATE turns SET state = :delivering, (text, ending, failure, marks, citations) = (
+                    SELECT text, ending, failure, marks, citations FROM swipes
+                    WHERE {THIS_REPLY} AND position = {ACTIVE})
                 WHERE id = :turn""",
             reply=reply,
             turn=turn_id,

@@ -12,9 +12,10 @@ ACTIVE = "(SELECT swipe FROM messages WHERE seq = :reply)"
 
 async def keep_first_version(tx: Transaction, reply: int) -> None:
     await tx.execute(
-        f"""INSERT INTO swipes (group_id, message_seq, position, turn_id, text, ending, failure, marks, is_discarded,
-                                created_at)
-            SELECT :group, m.seq, m.swipe, t.id, m.text, t.state, t.failure, t.marks, t.is_withdrawn, t.created_at
+        f"""INSERT INTO swipes (group_id, message_seq, position, turn_id, text, ending, failure, marks, citations,
+                                is_discarded, created_at)
+            SELECT :group, m.seq, m.swipe, t.id, m.text, t.state, t.failure, t.marks, t.citations,
+                   t.is_withdrawn, t.created_at
             FROM messages m JOIN turns t ON t.id IN ({FIRST_TURN})
             WHERE m.seq = :reply AND NOT EXISTS (SELECT 1 FROM swipes WHERE {THIS_REPLY})""",
         reply=reply,

@@ -10,6 +10,7 @@ from repositories.db.scope import GroupRepository
 from repositories.messages.queries import insert_message
 from repositories.records import Disposition, Message, NewMessage, TurnState
 from repositories.spending.booking import ChargeBuffer, book
+from repositories.turns.citations import Citation, dump_citations, load_citations
 from repositories.turns.rounds import PersonaRound, open_next_turn
 from repositories.turns.stats import TurnToolUse
 from repositories.turns.swipe_steps import discard_exchange, enter_version
@@ -25,12 +26,19 @@ class ReplyDraft:
     ending: TurnState
     failure: str | None = None
     marks: tuple[str, ...] = ()  # lines that stand under it
+    citations: tuple[Citation, ...] = ()
     stage_times: Mapping[str, float] = field(default_factory=dict)  # milliseconds; known once it is delivered
     tool_use: TurnToolUse = field(default_factory=TurnToolUse)
 
     @property
     def params(self) -> dict[str, object]:
-        return {"text": self.text, "ending": self.ending, "failure": self.failure, "marks": "\n".join(self.marks)}
+        return {
+            "text": self.text,
+            "ending": self.ending,
+            "failure": self.failure,
+            "marks": "\n".join(self.marks),
+            "citations": dump_citations(self.citations),
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +50,7 @@ class TurnReport:
     failure: str | None
     prompt_tokens: Mapping[str, int]  # by source
     stage_times: Mapping[str, float]  # milliseconds
+    citations: tuple[Citation, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +74,7 @@ class TurnRepository(GroupRepository):
             await book(tx, charges)
             await tx.execute(
                 f"""UPDATE turns SET state = :state, text = CASE WHEN is_withdrawn = 0 THEN :text ELSE '' END,
-                    ending = :ending, failure = :failure, marks = :marks WHERE {THIS_TURN}""",
+                    ending = :ending, failure = :failure, marks = :marks, citations = :citations WHERE {THIS_TURN}""",
                 turn=turn_id,
                 state=TurnState.DELIVERING,
                 **draft.params,
@@ -143,7 +152,7 @@ class TurnRepository(GroupRepository):
             await end_turn(tx, turn_id, draft, now)
             for reply, position in await tx.fetch(
                 f"""UPDATE swipes SET text = :text, ending = :ending, failure = :failure, marks = :marks,
-                                      is_discarded = :discards
+                                      citations = :citations, is_discarded = :discards
                     WHERE message_seq = (SELECT message_seq FROM turns WHERE {THIS_TURN}) AND turn_id = :turn
                     RETURNING message_seq, position""",
                 turn=turn_id,
@@ -180,8 +189,8 @@ class TurnRepository(GroupRepository):
 
     async def report(self, message: Message) -> TurnReport | None:
         """Report on the turn that answered or wrote this message. Of several, the one whose version is active."""
-        for turn_id, state, failure, prompt_report, stage_times, late_failure in await self._db.fetch(
-            """SELECT id, state, failure, prompt_report, stage_times, (
+        for turn_id, state, failure, prompt_report, stage_times, citations, late_failure in await self._db.fetch(
+            """SELECT id, state, failure, prompt_report, stage_times, citations, (
                    SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
                    WHERE p.turn_id = turns.id)
                FROM turns WHERE group_id = :group AND id IN (
@@ -193,9 +202,8 @@ class TurnRepository(GroupRepository):
             seq=message.seq,
         ):
             ending = TurnState.FAILED if late_failure else TurnState(state)
-            return TurnReport(
-                turn_id, ending, late_failure or failure, orjson.loads(prompt_report), orjson.loads(stage_times)
-            )
+            measured = orjson.loads(prompt_report), orjson.loads(stage_times)
+            return TurnReport(turn_id, ending, late_failure or failure, *measured, load_citations(citations))
         return None
 
 

@@ -1,5 +1,7 @@
 """What crosses a bridge, and what does not."""
 
+import re
+
 import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
@@ -265,3 +267,14 @@ async def test_a_copy_in_doubt_is_not_sent_to_whatsapp_again_and_its_sender_is_t
 
     assert (plain(bridge.here), len(bridge.there)) == (["Cleo (Matrix): two"], 1)
     assert "may not have reached" in bridge.there[0]
+
+
+async def test_the_copy_of_a_reply_names_its_sources_without_the_other_platforms_links(bridge, stage):
+    await bridge.say_there("Cleo", "the spare key is under the gnome")
+    copy = bridge.chat.messages[-1]
+    await bridge.near.command(bridge.chat, "Olga", "reset")
+    stage.model.will("In the garden [m1].")
+    await bridge.say_here("Ben", "@bot where is the spare key?")
+
+    assert f"/{bridge.chat.id}/{copy.id}>))." in bridge.here[-1]
+    assert re.fullmatch(r"In the garden \(Cleo, [\d-]+\)\.", bridge.there[-1])

@@ -1,5 +1,6 @@
-"""Builds what is shown under a reply: tool marks, failure notices, and the buttons for its other versions."""
+"""Builds what is shown with a reply: its sources, tool marks, failure notices, and the buttons for other versions."""
 
+from bot.chat.credits import CreditWriter
 from bot.chat.planning import Turn
 from bot.config.chat import REPLY_BUTTONS
 from bot.core.formatting.code_blocks import close_fence
@@ -9,14 +10,15 @@ from repositories.turns.swipe_requests import SwipeCounter
 from repositories.turns.turns import ReplyDraft
 
 
-def final_text(turn: Turn, draft: ReplyDraft) -> str:
+async def final_text(turn: Turn, draft: ReplyDraft) -> str:
+    text = await CreditWriter(turn.room, turn.platform).with_credits(draft.text, draft.citations)
     texts, versions = turn.notice_texts, _versions(turn)
     notes = list(draft.marks)
     if draft.failure and draft.failure != ModelErrorKind.OVER_BUDGET and not turn.record.is_unasked:
         notes.append(texts(f"chat.failed.{draft.failure}"))
     if versions.count > 1 and not (reply_buttons(turn) and (draft.text or notes)):
         notes.append(texts("chat.versions.in_words", number=versions.number, count=versions.count))
-    return "\n\n".join(filter(None, [close_fence(draft.text), *notes])) if notes else draft.text
+    return "\n\n".join(filter(None, [close_fence(text), *notes])) if notes else text
 
 
 def reply_buttons(turn: Turn) -> tuple[Button, ...]:

@@ -76,9 +76,10 @@ class ReplyService:
                 outcome = await self._write(turn, sender, hook_runner, compose)
             turn.stopwatch.begin("deliver")
             if not _is_failed_retry(turn, outcome.draft):
-                await self._show_final(sender, final_text(turn, outcome.draft))
+                await self._show_final(sender, await final_text(turn, outcome.draft))
             if sender.is_in_doubt:
-                return replace(outcome, draft=ReplyDraft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
+                draft = replace(outcome.draft, ending=TurnState.FAILED, failure="unconfirmed", marks=())
+                return replace(outcome, draft=draft)
         except StorageError:
             raise
         except Exception as error:

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from bot.chat.delivery.hooks import HookRunner
 from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.planning import Turn
+from bot.chat.references import CitedText, GivenSources
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
+from bot.core.model_output.references import before_unfinished_reference
 from bot.core.model_output.repetition import before_loop
 from bot.core.model_output.reply_filter import ReplyFilter
 from bot.core.model_output.text_tool_calls import TextToolCallParser
@@ -23,7 +25,8 @@ TYPING_TIMEOUT = 2
 class ReplySink:
     """Collects and filters a streaming reply, and shows the typing indicator and then the text so far.
 
-    One task makes every call to the platform, so the indicator can never arrive after the text.
+    One task makes every call to the platform, so the indicator can never arrive after the text. Sources are shown
+    only with the final text.
     """
 
     def __init__(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, stop: Callable[[], None]) -> None:
@@ -38,20 +41,29 @@ class ReplySink:
         self.marks: list[str] = []
         self.has_acted = False  # people have seen something other than words
         self.has_looped = False
-        self._earlier_rounds = self._written = ""
+        self._earlier_rounds, self._written = CitedText(), ""
+        self._given: GivenSources = {}
         self._changed, self._closed = asyncio.Event(), asyncio.Event()
 
     @property
+    def reply(self) -> CitedText:
+        reply = self._all_rounds()
+        if reply.citations and not reply.text:  # a source can be the whole answer, but a message needs words
+            text = self._turn.room.texts("chat.sources.alone")
+            return CitedText(text, tuple(each._replace(offset=len(text)) for each in reply.citations))
+        return reply
+
+    @property
     def text(self) -> str:
-        return self._joined(self._filter.final(self._written))
+        return self.reply.text
 
     @property
     def round_has_begun(self) -> bool:
         return bool(self._written)
 
-    def begin_round(self, other_speakers: frozenset[str], calls: TextToolCallParser) -> None:
+    def begin_round(self, other_speakers: frozenset[str], calls: TextToolCallParser, given: GivenSources) -> None:
         """Start collecting the model's next answer, keeping the text of the turn's earlier ones."""
-        self._earlier_rounds, self._written = self.text, ""
+        self._earlier_rounds, self._written, self._given = self._all_rounds(), "", given
         name, is_tiny = self._turn.persona.name, self._turn.model.is_tiny
         self._filter = ReplyFilter(name, other_speakers, calls=calls, mislabels_itself=is_tiny)
 
@@ -116,10 +128,11 @@ class ReplySink:
             await _wait(self._changed, due - loop.time() if interval else None)
 
     def _text_so_far(self) -> str:
-        return self._joined(self._filter.so_far(self._written))
+        this_round = before_unfinished_reference(self._filter.so_far(self._written))
+        return self._earlier_rounds.followed_by(this_round, self._given).text
 
-    def _joined(self, this_round: str) -> str:
-        return "\n\n".join(filter(None, (self._earlier_rounds, this_round)))
+    def _all_rounds(self) -> CitedText:
+        return self._earlier_rounds.followed_by(self._filter.final(self._written), self._given)
 
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> None:

@@ -34,7 +34,7 @@ async def keep_reasoning(outcome: Outcome) -> None:
         return
     origin = turn.model.current.reference
     if text := "\n".join(filter(None, (each.opaque.get(REASONING) for each in completions if each.origin == origin))):
-        reasoning = StoredReasoning(origin, storable(clip(text, KEPT_TOKENS)))
+        reasoning = StoredReasoning(origin, storable(clip(turn.references.removed_from(text), KEPT_TOKENS)))
         await turn.room.store.reasoning.keep(turn.id, turn.record.questions[-1], reasoning)
 
 

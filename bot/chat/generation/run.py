@@ -69,7 +69,8 @@ class GenerationRun:
         progress = asyncio.create_task(sink.show_progress())
         try:
             outcome = await self._compose(compose)
-            draft = _to_keep(turn, replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks))))
+            citations = sink.reply.citations if turn.references.has_any else ()
+            draft = _to_keep(turn, replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks)), citations=citations))
             sink.close()
             await turn.room.store.turns.settle(turn.id, draft)
             await progress

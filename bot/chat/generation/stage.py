@@ -1,8 +1,10 @@
 """Asks the model, runs the tools that it calls, and asks again until it has answered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.chat.context.builder import ContextBuilder, PromptContext
+from bot.chat.context.citing import request_to_cite
 from bot.chat.delivery.sink import ReplySink
 from bot.chat.generation.tool_calls import Toolbox, ToolboxFactory, call_reader, with_written_calls
 from bot.chat.presets import sampling_params
@@ -39,6 +41,13 @@ class _ToolLoopState:
     def change_prompt(self, context: PromptContext) -> None:
         self.context, self.exchange = context, [message.without_reasoning() for message in self.exchange]
 
+    def add_results(self, answered: Sequence[PromptMessage]) -> None:
+        """Add a round's calls and results. If they bring the turn's first references, ask the model to cite."""
+        request = request_to_cite(self.context.turn)
+        if request and not any(request in each.text for each in (*self.context.messages, *self.exchange)):
+            answered = [*answered[:-1], replace(answered[-1], text=f"{answered[-1].text}\n{request}")]
+        self.exchange += answered
+
 
 @dataclass(frozen=True)
 class ReplyGenerator:
@@ -55,7 +64,7 @@ class ReplyGenerator:
             usage += completion.usage
             if not completion.tool_calls or not rounds_left:
                 break
-            state.exchange += await toolbox.answer(completion, state.context.budget.results)
+            state.add_results(await toolbox.answer(completion, state.context.budget.results))
         self.contexts.files.describe_later(context.turn, state.context.attached)
         return GenerationResult(completion.finish, usage)
 
@@ -89,7 +98,9 @@ class ReplyGenerator:
                 samplers=params.others,
                 forbids_calls=is_last,
             )
-            sink.begin_round(context.speakers, reader := call_reader(request))
+            sink.begin_round(
+                context.speakers, reader := call_reader(request), turn.references.given_in(request.messages)
+            )
             try:
                 return with_written_calls(await turn.model.complete(request, sink.write), reader)
             except ModelError as error:

@@ -82,7 +82,7 @@ class Toolbox:
     async def _run_once(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
         if not tool.has_effects:
             return await self._run(tool, arguments)
-        turns = self.turn.room.store.turns
+        turns, arguments = self.turn.room.store.turns, self.turn.references.removed_from(arguments)
         key = f"{tool.spec.name} {hashlib.sha256(orjson.dumps(arguments, option=orjson.OPT_SORT_KEYS)).hexdigest()}"
         if (result := await turns.effect(self.turn.id, key)) is None:
             result = await self._run(tool, arguments)

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
+from bot.chat.credits import document_credit, message_credit
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.commands.framework.paging import ListPage
 from bot.commands.personas.options import personas_for
 from bot.config.memory import FACT_LIMIT
-from bot.core.clock import to_datetime
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
 from repositories.memory.facts import Fact
@@ -65,9 +65,7 @@ async def search(call: Call, query: str) -> Reply:
     lines = [await _fact_line(call, fact) for fact in found.facts]
     lines += [await _message_line(call, message) for message in found.messages]
     lines += [
-        call.texts(
-            "commands.memory.excerpt", name=each.document.name, text=one_line(clip(each.passage.text, QUOTE_TOKENS))
-        )
+        _quote(call, each.passage.text, document_credit(call.texts, each.document.name, each.passage.page))
         for each in found.excerpts
     ]
     return Reply("\n".join(lines) or call.texts("commands.memory.search.none"))
@@ -125,14 +123,16 @@ async def _fact_line(call: Call, fact: Fact) -> str:
 
 async def _message_line(call: Call, message: Message) -> str:
     credit = await _credit(call, message.author.name, message.sent_at, message.conversation_id, message.platform_id)
-    return call.texts("commands.memory.message", text=one_line(clip(message.text, QUOTE_TOKENS)), credit=credit)
+    return _quote(call, message.text, credit)
+
+
+def _quote(call: Call, text: str, credit: str) -> str:
+    return call.texts("commands.memory.quote", text=one_line(clip(text, QUOTE_TOKENS)), credit=credit)
 
 
 async def _credit(call: Call, name: str, at: int, conversation_id: str, message_id: str | None) -> str:
-    """Who said it and when, with a link if the platform has them."""
     link = message_id and await call.services.rooms.link(call.room, conversation_id, message_id)
-    key = "commands.memory.credit_with_link" if link else "commands.memory.credit"
-    return call.texts(key, name=name, date=to_datetime(at, call.room.zone), link=link)
+    return message_credit(call.room, call.texts, name, at, link)
 
 
 COMMANDS = (add, list_facts, search, edit, forget, undo, review, approve, reject)

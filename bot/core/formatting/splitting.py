@@ -1,4 +1,4 @@
-"""Splits a long reply into messages: at natural breaks, with code fences balanced and graphemes whole."""
+"""Splits a long reply into messages: at natural breaks, with code fences balanced, links and graphemes whole."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import regex
 from bot.core.formatting.code_blocks import CodeBlock, code_blocks
 
 BREAKS = tuple(re.compile(pattern) for pattern in (r"\n\n", r"\n", r"[.!?]\s|[。！？]", r"\s"))  # the best first
+LINK = re.compile(r"\[[^\[\]\n]{0,200}\]\([^\s()]{1,500}\)")
 GRAPHEME = regex.compile(r"\X")
 SHORTEST_LIMIT = 100  # leaves room for text between the longest fence lines
 
@@ -33,7 +34,7 @@ def _take_part(text: str, blocks: Sequence[CodeBlock], start: int, limit: int) -
     """The part that begins at `start`, and where the next one does."""
     room = limit
     while True:
-        end = start + _best_cut(text[start : start + room + 1], room)
+        end = _before_link(text, start, start + _best_cut(text[start : start + room + 1], room))
         part = _excerpt(text, blocks, start, end)
         if (excess := utf16_length(part) - limit) <= 0:
             return part, end
@@ -52,6 +53,12 @@ def _best_cut(text: str, room: int) -> int:
         if breaks and (cut := _start_of_grapheme(text, breaks[-1])) > earliest:
             return cut
     return _start_of_grapheme(text, fits) or fits  # a grapheme that is longer than a message has to be cut
+
+
+def _before_link(text: str, start: int, cut: int) -> int:
+    """Move a cut that falls inside a link to the link's start, unless the part begins with that link."""
+    link = LINK.match(text, opening) if (opening := text.rfind("[", start + 1, cut)) > 0 else None
+    return opening if link and cut < link.end() else cut
 
 
 def _start_of_grapheme(text: str, at: int) -> int:

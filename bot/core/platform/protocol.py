@@ -59,7 +59,7 @@ class Platform(Protocol):
     async def has_member(self, home_id: str, member_id: str) -> bool: ...
 
     def link(self, conversation: Conversation, message_id: str) -> str | None:
-        """A message's address, if the platform has such a thing."""
+        """A message's address. One that was imported or bridged into the conversation may have none."""
 
 
 @runtime_checkable

@@ -1,6 +1,7 @@
 """Implements the `Platform` protocol on Discord's REST API."""
 
 import contextlib
+import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import partial
 
@@ -29,6 +30,7 @@ from repositories.messages.thread_titles import TITLE_ID
 
 MESSAGE_LENGTH = 2000
 CANNOT_REPLY_WITHOUT_HISTORY = 160002
+MESSAGE_ADDRESS = re.compile(r"https://discord\.com/channels/(?:@me|\d+)/\d+(?:/\d+)?")  # an import may have any ids
 TRAITS = PlatformTraits(
     MESSAGE_LENGTH,
     edit_interval=1.3,  # with the final edit, this stays within five in five seconds
@@ -132,10 +134,11 @@ class DiscordPlatform:
             return None
         return to_reader(self._client.get_guild(guild_id), user_id, role_ids)
 
-    def link(self, conversation: Conversation, message_id: str) -> str:
+    def link(self, conversation: Conversation, message_id: str) -> str | None:
         server = "@me" if conversation.is_direct else conversation.home_id.removeprefix(f"{NAME}:")
         channel = f"https://discord.com/channels/{server}/{conversation.id.removeprefix(f'{NAME}:')}"
-        return channel if message_id == TITLE_ID else f"{channel}/{message_id}"
+        address = channel if message_id == TITLE_ID else f"{channel}/{message_id}"
+        return address if MESSAGE_ADDRESS.fullmatch(address) else None
 
     def _channel(self, conversation_id: str) -> discord.PartialMessageable:
         return self._client.get_partial_messageable(snowflake(conversation_id))

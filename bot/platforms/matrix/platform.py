@@ -83,8 +83,11 @@ class MatrixPlatform:
         return (await self._rooms.get(matrix_id_of(home_id))).is_moderator(matrix_id_of(member_id))
 
     def link(self, conversation: Conversation, message_id: str) -> str | None:
-        room_id = matrix_id_of(conversation.id)
-        return None if is_user(room_id) else f"https://matrix.to/#/{quote(room_id, '!:')}/{quote(message_id, '$')}"
+        target = matrix_id_of(conversation.id)
+        room_id = self._rooms.only_direct_room(target) if is_user(target) else target
+        if not room_id or not message_id.startswith("$"):  # the sigil of an event
+            return None
+        return f"https://matrix.to/#/{quote(room_id, '!:')}/{quote(message_id, '$')}"
 
     async def look_up(self, conversation_id: str, event_id: str) -> BridgeEvent | None:
         room = await self._rooms.of(conversation_id)

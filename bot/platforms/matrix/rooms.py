@@ -116,6 +116,11 @@ class MatrixRoomCache:
     def forget(self, room_id: str) -> None:
         self._states.pop(room_id, None)
 
+    def only_direct_room(self, user_id: str) -> str | None:
+        """The id of the direct chat with this person, if just one is known."""
+        found = [room.id for room in self._states.values() if room.direct_user_id == user_id]
+        return found[0] if len(found) == 1 else None
+
     async def note_activity(self, room: MatrixRoomState) -> None:
         """Record the direct chat that a person used last, since answers go there if they have several."""
         if room.direct_user_id:

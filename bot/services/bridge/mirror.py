@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.chat.admission.stage import retained_from
+from bot.chat.credits import CreditWriter
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.platform.bridge import COPY_MARK
@@ -120,7 +121,8 @@ class TimelineMirror:
         room = self.active.room
         if message.author.kind is AuthorKind.SELF and (report := await room.store.turns.report(message)):
             failure = room.texts(f"chat.failed.{report.failure}") if report.failure else ""
-            return f"{message.text}\n\n{failure}".strip()
+            text = await CreditWriter(room, self.active.far).with_credits(message.text, report.citations)
+            return f"{text}\n\n{failure}".strip()
         return message.text
 
     @contextlib.contextmanager

@@ -28,6 +28,7 @@ from repositories.transfer.archive.columns import (
     ArchivePermissionsColumn,
     ArchiveProvenanceRefColumn,
     ArchiveTurnIdColumn,
+    CitationFields,
     Count,
     Flag,
     Id,
@@ -70,6 +71,7 @@ Object = dict[str, Any]
 Amount = Annotated[int, Field(ge=-(10**12), le=10**12)]
 HERE = "group_id = :group AND conversation_id = :conversation_id"
 IS_DELETED = f"EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :{{}})"
+CITATIONS = ArchiveJsonColumn("citations", list[CitationFields], [])
 NO_SUCH_TURN = f"NOT EXISTS (SELECT 1 FROM turns WHERE group_id = :group AND id = {ArchiveTurnIdColumn().write()})"
 HAS_ENDED = "EXISTS (SELECT 1 FROM turns WHERE id = {}.turn_id AND finished_at IS NOT NULL)"
 WITHOUT_CONSENT = (
@@ -226,7 +228,7 @@ TABLES = (
         [ArchiveTurnIdColumn("id", Token), ArchiveConversationIdColumn(), ArchiveColumn("state", Ending, "done"),
          *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"),
          ArchiveTurnIdColumn("first_id", default=None), *_flags("is_withdrawn"),
-         ArchiveColumn("failure", Token | None, None), ArchiveColumn("marks", Name, ""),
+         ArchiveColumn("failure", Token | None, None), ArchiveColumn("marks", Name, ""), CITATIONS,
          ArchiveJsonColumn("prompt_report", dict[str, Count], {}),
          ArchiveMessageRefColumn(shape=Id | None, default=None), PERSONA, ArchiveTurnIdColumn("lead_id", default=None),
          ArchiveColumn("previous_swipe", Count | None, None), ArchiveColumn("created_at", Time),
@@ -255,8 +257,8 @@ TABLES = (
         [ArchiveMessageConversationColumn(), ArchiveColumn("position", Count), ArchiveTurnIdColumn(default=None),
          ArchiveColumn("text"),
          ArchiveComputedColumn("ending", Ending, "done", "REPLACE(swipes.ending, 'pending', 'stopped')"),
-         ArchiveColumn("failure", Token | None, None), ArchiveColumn("marks", Name, ""), *_flags("is_discarded"),
-         ArchiveColumn("created_at", Time)],
+         ArchiveColumn("failure", Token | None, None), ArchiveColumn("marks", Name, ""), CITATIONS,
+         *_flags("is_discarded"), ArchiveColumn("created_at", Time)],
         owner=ArchiveMessageRefColumn(), is_bulky=True,
     ),
     ArchiveTable(
