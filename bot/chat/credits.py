@@ -11,6 +11,7 @@ from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Platform
 from bot.core.transcript import one_line, plain_name
 from locales import Texts
+from repositories.records import Message
 from repositories.turns.citations import Citation
 
 # Removed rather than escaped, since WhatsApp has no escapes. A single underscore within a word is no markup.
@@ -55,9 +56,13 @@ class CreditWriter:
                     return document_credit(room.texts, document.name, citation.page)
         elif stored := await store.timeline.find(citation.conversation_id, citation.platform_id):
             for message in await store.search.messages(room.audience, [stored.seq]):
-                link = await message_link(room, self.platform, message.conversation_id, message.platform_id)
-                return message_credit(room, room.texts, message.author.name, message.sent_at, link)
+                return message_credit(room, room.texts, message.author.name, message.sent_at, await self._link(message))
         return None
+
+    async def _link(self, message: Message) -> str | None:
+        if message.swipe and not self.platform.traits.redoes_in_place:  # its id is that of the reply's first version
+            return None
+        return await message_link(self.room, self.platform, message.conversation_id, message.platform_id)
 
 
 def _as_text(name: str) -> str:

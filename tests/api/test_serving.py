@@ -145,3 +145,13 @@ async def test_usage_and_metrics_tell_what_was_spent_and_a_token_only_its_own(st
     assert [counted["kith_tokens_total", each] for each in ("prompt", "completion")] == [2000, 200]
     assert counted["kith_cost_dollars_total", "reply"] == (await metrics(client))["kith_cost_dollars_total", "reply"]
     assert counted["kith_cost_dollars_total", "reply"] == 0.006
+
+
+async def test_a_web_chats_reply_names_its_source(stage, owner):
+    await owner.say("Ana", "the spare key is under the gnome", to_bot=False)
+    await owner.say("Ana", "/reset")
+    stage.model.will("In the garden [m", "1].")
+    events = await owner.say("Rui", "where is the spare key?")
+
+    assert "In the garden (Ana, 20" in str(events[-2])
+    assert "[m" not in str(events)

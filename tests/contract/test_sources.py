@@ -10,9 +10,10 @@ from tests.contract.drivers import Discord, LinkedDevice, Matrix
 from tests.contract.test_conversations import everywhere
 from tests.contract.test_personas import WithWebhooks
 from tests.support.discord_objects import File
-from tests.support.homeserver import BEN
+from tests.support.homeserver import BEN, OLGA
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Gate, Refuses
+from tests.transfer.exports import encode, export, message
 
 ASK_TO_CITE = "repeat that reference"
 QUESTION = "@bot where is the spare key?"
@@ -32,9 +33,9 @@ def answers(model, *steps, about="gnome"):
 @pytest.fixture
 async def said(on, chat):
     """A message of Cleo's that has left the window."""
-    message = await on.say(chat, "Cleo", "the spare key is under the gnome")
+    posted = await on.say(chat, "Cleo", "the spare key is under the gnome")
     await on.command(chat, "Olga", "reset")
-    return message
+    return posted
 
 
 @pytest.fixture
@@ -144,14 +145,14 @@ async def test_a_line_that_was_cut_from_a_prompt_that_was_too_long_cannot_be_cit
 async def test_a_name_stays_text_and_a_message_without_an_address_gets_who_and_when(on, chat, model):
     far = on.world.discord
     thread = far.thread(far.channel(chat.server, "house"), "keys", on.world.ben)
-    message = await on.world.say(far.user("[x](http://a.b) **<@1>** jo_b"), "the spare key is under the gnome", thread)
+    posted = await on.world.say(far.user("[x](http://a.b) **<@1>** jo_b"), "the spare key is under the gnome", thread)
     answers(model, "There REF.")
     await on.say(chat, "Ben", QUESTION)
-    await on.world.execute(f"UPDATE messages SET platform_id = 'wa-1' WHERE platform_id = '{message.id}'")
+    await on.world.execute(f"UPDATE messages SET platform_id = 'wa-1' WHERE platform_id = '{posted.id}'")
     await on.say(far.channel(chat.server, "other"), "Ben", QUESTION)
 
     [linked], [unlinked] = on.replies(chat), on.replies(chat.server.channels[-1])
-    assert re.fullmatch(rf"There \(x \(http //a.b\) @1 jo_b, \[[\d-]+\]\(<\S+/{thread.id}/{message.id}>\)\)\.", linked)
+    assert re.fullmatch(rf"There \(x \(http //a.b\) @1 jo_b, \[[\d-]+\]\(<\S+/{thread.id}/{posted.id}>\)\)\.", linked)
     assert re.fullmatch(r"There \(x \(http //a.b\) @1 jo_b, [\d-]+\)\.", unlinked)
 
 
@@ -183,3 +184,29 @@ async def test_a_persona_is_not_asked_to_cite_but_may(on, chat, model, credit):
 
     assert ASK_TO_CITE not in model.last.text
     assert on.replies(chat) == [f"Luna: In the garden {credit}."]
+
+
+@on_discord
+async def test_a_message_from_an_export_of_the_channel_is_linked(on, chat, model):
+    old = export([message(77, "the spare key is under the gnome")], str(chat.server.id), id=str(chat.id))
+    await on.send_with_command(chat, "Olga", "import", File("general.json", encode(old)), confirm=True)
+    answers(model, "There REF.")
+    await on.say(elsewhere := on.world.discord.channel(chat.server, "elsewhere"), "Ben", QUESTION)
+
+    link = f"https://discord.com/channels/{chat.server.id}/{chat.id}/77"
+    assert on.replies(elsewhere) == [f"There (Ines, [2021-03-04](<{link}>))."]
+
+
+@pytest.mark.parametrize("kind", [Matrix])
+async def test_a_message_of_a_direct_chat_is_linked_in_its_room(on, model):
+    direct = await on.enter(None, creator=OLGA, members=[])
+    await on.command(direct, "Olga", "group create Mine")
+    event = await on.say(direct, "Olga", "the spare key is under the gnome")
+    await on.command(direct, "Olga", "reset")
+    answers(model, "There REF.")
+    await on.say(direct, "Olga", "where is the spare key?")
+
+    assert (
+        f'<a href="https://matrix.to/#/{direct.id}/{event["event_id"]}">'
+        in direct.sent[-1]["content"]["formatted_body"]
+    )

@@ -29,7 +29,8 @@ Count = Annotated[int, Field(ge=0, lt=2**31)]
 Time = Annotated[int, Field(ge=0, lt=END_OF_TIME)]
 Edge = Annotated[int, Field(ge=0, le=2**62)]  # the time of a position, which may be "never"
 Name, Text = text(1000), text(1 << 24)
-CitationFields = Annotated[tuple[Count, Name, Name, Name, Count], Field(strict=False)]  # JSON has no tuples
+IdOrEmpty = Annotated[str, Field(max_length=300)]
+CitationFields = Annotated[tuple[Count, IdOrEmpty, IdOrEmpty, IdOrEmpty, Count], Field(strict=False)]
 
 
 @dataclass(frozen=True)
