@@ -49,7 +49,7 @@ async def test_a_nickname_asked_for_in_talk_finds_what_others_wrote_and_is_expla
 
     *earlier, last = (message["content"] for message in world.model.last.messages)
     assert "Pixie can't eat nuts" in last
-    assert "\n- Cleo: Pixie\n" in last
+    assert "\n- Cleo is also called Pixie\n" in last
     assert "Pixie" not in "".join(earlier)
     assert HEADING not in await world.prompt(world.discord.channel(world.server, "other"))
 
@@ -101,7 +101,7 @@ async def test_a_nickname_stays_with_its_channels_readers_and_goes_with_its_memb
     await add(world, world.ben, "Snookums", hidden)
     await add(world, world.ada, "Benny", member=world.ben)
 
-    assert "- Ben: Snookums, Benny" in await world.prompt(hidden)
+    assert "- Ben is also called Snookums, Benny" in await world.prompt(hidden)
     assert "Snookums" not in await world.prompt() + await listed(world, world.cleo)
     assert "no member" in (await world.command(world.cleo, "memory add", text="x", about="Snookums")).text
 
@@ -158,3 +158,20 @@ async def test_former_and_imported_names_follow_a_member_through_a_rename_a_tie_
     for name in ("Robert", "Bob", "papa", "Skipper"):
         assert await members_named(chat.store, Audience("general"), name) == [Member("discord:2", "Robert")]
         assert "valve" in (await chat.find(f"what did {name} say about the boiler?"))[0]
+
+
+async def test_a_former_name_comes_up_only_where_it_was_used_and_its_member_can_delete_it(world):
+    await world.say(world.cleo, "hello")
+    await world.say(world.ada, "Cleo hates olives", world.discord.channel(world.server, "kitchen"))
+    world.clock.advance(DAY)
+    await world.prompt()
+    await world.say(nova := replace(world.cleo, name="Nova"), "new name")
+    elsewhere = world.discord.channel(world.server, "elsewhere")
+
+    assert "Cleo" not in await world.prompt(elsewhere, author=nova) + await listed(world)
+    prompt = await world.prompt(text="what does Nova hate?")
+    assert "Cleo hates olives" in prompt
+    assert "- Nova is also called Cleo\n" in prompt
+    assert await listed(world, nova) == "- Nova: Cleo (former name)"
+    await world.command(nova, "names remove", nickname="cleo")
+    assert world.query("SELECT * FROM former_names") == []

@@ -34,7 +34,8 @@ class MemberAliasesSource:
             # Someone may have left a name behind for a reason, so it comes up only where it has been used.
             used = [name for name in each.former_names if (terms := index.terms(name)) and said.issuperset(terms)]
             if aliases := ", ".join(map(plain_name, dict.fromkeys([*each.nicknames, *used]))):
-                lines.append(f"- {material.transcript.label(each.member)}: {aliases}")
+                name = material.transcript.label(each.member)
+                lines.append(room.texts("memory.prompt.also_called", name=name, aliases=aliases))
         heading = room.texts("memory.prompt.aliases")
         lines = fitting(lines, tokens - estimate_tokens(heading))
         return [PromptMessage("user", "\n".join([heading, *lines]))] if lines else []
