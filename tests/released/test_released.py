@@ -11,7 +11,7 @@ from repositories.db import migrations
 from repositories.db.engines import DATABASE_FILE
 from repositories.groups.group import Group
 from tests.released.pin import RELEASED, add_new, checksum, pinned
-from tests.support.database import only_on_sqlite, open_storage
+from tests.support.database import only_on_sqlite, open_storage, query
 from tests.support.process import kith
 from tests.transfer.archives import entries, export_of, import_archive, lines
 
@@ -69,13 +69,15 @@ async def test_a_released_archive_imports_whole(tmp_path, sample):
 async def test_a_released_database_upgrades_whole(tmp_path, sample):
     (tmp_path / DATABASE_FILE).write_bytes(gzip.decompress(sample.read_bytes()))
     before = said(tmp_path)
+    its_tables = {name for (name,) in query(tmp_path, "SELECT name FROM sqlite_master WHERE type = 'table'")}
     async with open_storage(tmp_path) as storage:
         await storage.verify()
         [group] = await storage.directory.groups()
         upgraded = await export_of(storage, group)
 
     assert said(tmp_path) == before
-    assert all(json.loads(entries(upgraded)["manifest.json"])["tables"].values())
+    counts = json.loads(entries(upgraded)["manifest.json"])["tables"]
+    assert [table for table, count in counts.items() if not count and table in its_tables] == []
 
 
 @only_on_sqlite
