@@ -69,6 +69,7 @@ from repositories.privacy.data_copies import BACKUPS_FOLDER, has_backups, remove
 from repositories.privacy.erasures import ErasureStep, InstallationErasureRepository
 from repositories.provenance import ProvenanceCleanup
 from repositories.search.index import InstallationSearchIndexRepository, MessageIndexRepository
+from repositories.search.reindexing import ReindexingRepository
 from repositories.search.shortlist import MessageSearchRepository
 from repositories.search.vectors import MessageVectorRepository
 from repositories.spending.booking import ChargeBuffer
@@ -153,6 +154,7 @@ class GroupStore:
         self.media = MediaRepository(scope, files)
         self.attachments = AttachmentRepository(scope)
         self.index = MessageIndexRepository(scope)
+        self.reindexing = ReindexingRepository(scope)
         self.search = MessageSearchRepository(scope)
         self.vectors = MessageVectorRepository(scope)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.jobs.periodic import PeriodicTask
+from bot.memory.reindexing import reindex_step
 from bot.providers.errors import OverBudget
 from repositories.storage import Storage
 
@@ -17,19 +18,30 @@ LONGEST_PAUSE_SECONDS = 600
 
 @dataclass(frozen=True)
 class SearchIndexWorker:
-    """Provides the periodic tasks that index new messages' words, embed them, and load vectors into memory."""
+    """Provides the periodic tasks that index messages' words in their language, embed them, and load the vectors."""
 
     storage: Storage
     semantic: "SemanticIndex | None"
     is_busy: Callable[[], bool]
 
     def periodic_tasks(self) -> list[PeriodicTask]:
-        steps = {"indexing": self.index_words, "embedding": self.embed_while_idle, "sketching": self.load_vectors}
+        steps = {
+            "indexing": self.index_words,
+            "reindexing": self.follow_languages,
+            "embedding": self.embed_while_idle,
+            "sketching": self.load_vectors,
+        }
         return [PeriodicTask(name, step, INTERVAL_SECONDS, LONGEST_PAUSE_SECONDS) for name, step in steps.items()]
 
     async def index_words(self) -> None:
         for group_id in await self.storage.search_index.groups_to_index():
             await self.storage.group(group_id).index.catch_up()
+
+    async def follow_languages(self) -> None:
+        """Take a step for each group in turn, so that a large one does not keep the others waiting."""
+        while groups := await self.storage.search_index.groups_to_reindex():
+            if not any([await reindex_step(self.storage.group(group_id)) for group_id in groups]):
+                return
 
     async def load_vectors(self) -> None:
         if self.semantic:

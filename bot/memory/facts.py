@@ -12,7 +12,7 @@ from repositories.groups.aliases import AliasIndex
 from repositories.memory.facts import Fact
 from repositories.records import Member
 from repositories.search.language import SearchLanguage
-from repositories.search.terms import index_terms, query_terms
+from repositories.search.terms import query_terms, terms_as_names
 
 ABOUT_THE_ASKER = 0.5  # worth less than any one word in common
 
@@ -40,10 +40,10 @@ def most_relevant(
     With `aliases`, all the names of a member whom the query mentions count as one word.
     """
     asked = query_terms(query, language)
-    member_ids = aliases.owners(asked) if aliases else {}
+    member_ids = aliases.owners(list(terms_as_names(query, language))) if aliases else {}
     wanted = {*asked, *member_ids.values()}
-    written = (index_terms(f"{fact.text} {(fact.subject or fact.speaker).name}", language) for fact in facts)
-    shared = [wanted.intersection(member_ids.get(term, term) for term in terms) for terms in written]
+    written = (terms_as_names(f"{fact.text} {(fact.subject or fact.speaker).name}", language) for fact in facts)
+    shared = [wanted.intersection(member_ids.get(name, term) for name, term in terms.items()) for terms in written]
     frequency = Counter(term for terms in shared for term in terms)
 
     def score(fact: Fact, terms: set[str]) -> float:

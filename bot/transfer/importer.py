@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.memory.personas.saving import MOST_PERSONAS
+from bot.memory.reindexing import follow_language
 from bot.transfer.destinations import ImportDestination, ImportDestinationResolver, ImportingMember
 from bot.transfer.overlap import align_whatsapp_export, find_existing_conversations
 from bot.transfer.reader import ImportNotice
@@ -24,9 +25,9 @@ from repositories.groups.group import Group
 from repositories.groups.settings import WHOLE_GROUP
 from repositories.memory import lore
 from repositories.personas import presets
-from repositories.records import Member
-from repositories.search.index import word_tokens
-from repositories.search.language import ENGLISH
+from repositories.records import AuthorKind, Member
+from repositories.search.index import MessageTokenizer
+from repositories.search.reindexing import SAMPLE
 from repositories.storage import GroupStore, Storage
 from repositories.transfer.archive.selection import ArchiveSelection
 from repositories.transfer.archive.table import EVERYTHING, ArchiveLine, ArchiveTable
@@ -121,6 +122,7 @@ class FileImporter:
                 finally:
                     await store.import_journal.settle()
             await store.index.catch_up()
+            await follow_language(store)
             if not file.origin:
                 await choose_preset(store, file, self.applies_in)
                 if tally["personas", ADDED]:
@@ -162,11 +164,12 @@ class FileImporter:
 
     async def _write(self, store: GroupStore, import_run: ImportRun, row_filter: RowFilter) -> ImportCounts:
         tally, throttle, staging = ImportCounts(), _WriteThrottle(), row_filter.file.staging
+        await _adopt_language(store, row_filter.file)
         for table in TABLES:
             async for batch in _batches(row_filter.lines(table)):
                 rest = batch
                 if import_run.comes_early(table):
-                    foreseen = await asyncio.to_thread(_word_tokens, batch) if table is MESSAGES else {}
+                    foreseen = await _prepare_tokens(store, batch) if table is MESSAGES else None
                     async with throttle:
                         outcomes, rest = await import_run.add(table, batch)
                         if table is MESSAGES:
@@ -198,8 +201,18 @@ def _story_notices(
     ]
 
 
-def _word_tokens(messages: Sequence[ArchiveLine]) -> dict[str, str]:
-    return {each["text"]: word_tokens(each["text"], ENGLISH) for each in messages}
+async def _adopt_language(store: GroupStore, file: ValidatedImportFile) -> None:
+    """Change to the file's language before its messages come, so that they are indexed only once."""
+    count = file.counts[MESSAGES.name]
+    spread = itertools.islice(file.lines(MESSAGES), 0, None, count // SAMPLE + 1)
+    people = {key for key, member in file.members.items() if member["kind"] == AuthorKind.PERSON}
+    sample = await asyncio.to_thread(lambda: [line["text"] for line in spread if line["author_id"] in people])
+    if await store.reindexing.expect(sample, count):
+        await follow_language(store)
+
+
+async def _prepare_tokens(store: GroupStore, messages: Sequence[ArchiveLine]) -> MessageTokenizer:
+    return await asyncio.to_thread((await store.index.tokenizer()).prepared, [each["text"] for each in messages])
 
 
 def _pending_table(table: ArchiveTable) -> str:

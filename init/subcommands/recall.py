@@ -15,6 +15,7 @@ from bot.config.setting import Settings
 from bot.core.clock import system_clock, to_datetime
 from bot.core.log import Log
 from bot.memory.recall.service import RecallService
+from bot.memory.reindexing import follow_language
 from bot.providers.errors import ModelError
 from init.environment import Environment
 from init.subcommands.group_option import find_group
@@ -41,6 +42,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         store = storage.group(group.id)
         zone = zone_of(Settings(await store.settings.all()))
         await asyncio.gather(store.index.catch_up(), load_embeddings(recall, store))
+        await follow_language(store)
         is_batch = arguments.query == "-"
         for query in _lines_of_input() if is_batch else [arguments.query]:
             found = await recall.search(store, OPERATOR, query, limit=arguments.limit, now=system_clock(), zone=zone)

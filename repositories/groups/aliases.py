@@ -13,7 +13,7 @@ from repositories.names import fold_name
 from repositories.provenance import SHOWN, Provenance, record_provenance, remove
 from repositories.records import Member
 from repositories.search.language import SearchLanguage
-from repositories.search.terms import index_terms, name_terms
+from repositories.search.terms import name_terms, terms_as_names
 from repositories.search.word_lists import NAMES_OR_VERBS
 
 MOST_NICKNAMES = 5
@@ -55,7 +55,10 @@ class AliasIndex:
 
     def terms(self, text: str) -> list[str]:
         """The terms of a name, or of a text in which "will" may be one."""
-        return list(dict.fromkeys(index_terms(text, self.language, NAMES_OR_VERBS)))
+        return list(self.word_terms(text))
+
+    def word_terms(self, text: str) -> dict[str, str]:
+        return terms_as_names(text, self.language, NAMES_OR_VERBS)
 
     def mentioned(self, terms: Sequence[str]) -> list[MemberAliases]:
         """Return them in the order in which they come up."""

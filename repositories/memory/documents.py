@@ -17,7 +17,7 @@ from repositories.files import GroupFiles
 from repositories.messages.queries import register_author
 from repositories.records import AuthorKind, Member
 from repositories.search.index import MessageIndexRepository
-from repositories.search.language import SearchLanguage
+from repositories.search.language import ENGLISH, SearchLanguage
 
 FOLDER = "documents"
 COLUMNS = "d.id, d.name, d.conversation_id, u.id, u.name, u.kind, d.size, d.passages, d.added_at, d.is_pending"
@@ -90,6 +90,7 @@ class NewDocument:
     positions: Mapping[str, Sequence[int]]  # by search term: the passage of each occurrence
     is_by_an_admin: bool = False  # then it may replace anybody's
     is_pending: bool = False
+    language: SearchLanguage = ENGLISH  # of the terms
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,26 @@ class DocumentRepository(GroupRepository):
         """The language in which to make terms, of a document or of a query."""
         return await MessageIndexRepository(self._db).language()
 
+    async def next_to_reindex(self, language: SearchLanguage) -> tuple[str, str, list[str]] | None:
+        """The id, name and passages of a document that has no terms in this language."""
+        outdated = "SELECT id, name FROM documents WHERE group_id = :group AND language <> :language LIMIT 1"
+        passages = "SELECT text FROM document_passages WHERE group_id = :group AND document_id = :id ORDER BY position"
+        for document_id, name in await self._db.fetch(outdated, language=language.code):
+            return document_id, name, [text for (text,) in await self._db.fetch(passages, id=document_id)]
+        return None
+
+    async def add_terms(
+        self, document_id: str, positions: Mapping[str, Sequence[int]], language: SearchLanguage
+    ) -> None:
+        """Index a document in another language. Its old terms stay, for queries use them until the messages follow."""
+
+        async def work(tx: Transaction) -> None:
+            sql = "UPDATE documents SET language = :language WHERE group_id = :group AND id = :id"
+            if await tx.execute(sql, id=document_id, language=language.code):
+                await _save_terms(tx, document_id, positions)
+
+        await self._db.write(work)
+
     async def postings(self, terms: Collection[str], audience: Audience, pending_of: str = "") -> TermPostings:
         """Look up terms. With `pending_of`, search only that member's documents that wait for approval."""
         params = audience.params | {"pending_of": pending_of}
@@ -237,6 +258,17 @@ def _to_document(row: Row) -> Document:
 
 def _hashed(term: str) -> int:
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
+
+
+async def _save_terms(tx: Transaction, document_id: str, positions: Mapping[str, Sequence[int]]) -> None:
+    await tx.execute_many(
+        """INSERT INTO document_terms (group_id, document_id, term, positions) VALUES (:group, :id, :term, :positions)
+           ON CONFLICT (group_id, document_id, term) DO UPDATE SET positions = excluded.positions""",
+        [
+            {"id": document_id, "term": _hashed(term), "positions": orjson.dumps(passages).decode()}
+            for term, passages in positions.items()
+        ],
+    )
 
 
 async def _positions(tx: Transaction, term: str, params: Mapping[str, object]) -> dict[str, list[int]]:
@@ -293,9 +325,9 @@ async def _insert(
         return rivals
     await tx.execute(
         f"""INSERT INTO documents (group_id, id, conversation_id, uploader_id, name, size, digest, passages, added_at,
-                                  is_pending, sharing, access)
+                                  is_pending, language, sharing, access)
            VALUES (:group, :id, :conversation, :uploader, :name, :size, :digest, :passages, :added_at, :is_pending,
-                   {stamp_now(":conversation")})""",
+                   :language, {stamp_now(":conversation")})""",
         id=document_id,
         conversation=new.conversation_id,
         uploader=new.uploader.id,
@@ -304,6 +336,7 @@ async def _insert(
         digest=digest,
         passages=len(new.passages),
         added_at=new.added_at,
+        language=new.language.code,
         is_pending=new.is_pending or bool(rivals),  # until `_replace`
     )
     await tx.execute_many(
@@ -311,11 +344,5 @@ async def _insert(
            VALUES (:group, :id, :position, :page, :text)""",
         [{"id": document_id, "position": at, **passage._asdict()} for at, passage in enumerate(new.passages)],
     )
-    await tx.execute_many(
-        "INSERT INTO document_terms (group_id, document_id, term, positions) VALUES (:group, :id, :term, :positions)",
-        [
-            {"id": document_id, "term": _hashed(term), "positions": orjson.dumps(positions).decode()}
-            for term, positions in new.positions.items()
-        ],
-    )
+    await _save_terms(tx, document_id, new.positions)
     return rivals

@@ -4,6 +4,7 @@ A term is made of lower-case letters, digits and marks, so it can never be an FT
 unchanged through FTS5's `ascii` tokenizer. Changing them takes a migration that indexes everything again.
 """
 
+import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -11,8 +12,9 @@ from collections.abc import Collection, Iterator
 import regex
 from Stemmer import Stemmer
 
-from repositories.search.language import SearchLanguage
-from repositories.search.word_lists import BASE_FORMS, NAMES_OR_VERBS, STOP_WORDS
+from repositories.search.language import SearchLanguage, script_of
+from repositories.search.stemming import stem
+from repositories.search.word_lists import BASE_FORMS, CHAT_WORDS, NAMES_OR_VERBS, NOT_STOP_WORDS, STOP_WORDS
 
 LONGEST_WORD = 40
 MOST_QUERY_TERMS = 32
@@ -29,13 +31,7 @@ WORD_BY_ITSELF = regex.compile(r"[\p{Han}\p{Hangul}]")
 
 def index_terms(text: str, language: SearchLanguage, names: Collection[str] = ()) -> list[str]:
     """The terms of a text, in order and with repeats. Stop words have none, unless they are among `names`."""
-    stemmer = Stemmer(language.code, 0)  # cheap to make, and not safe to share between threads
-    pieces = words(text) if text.isascii() else [piece for word in words(text) for piece in _pieces(word)]
-    kept = [
-        BASE_FORMS.get(piece, piece)[:LONGEST_WORD] for piece in pieces if piece not in STOP_WORDS or piece in names
-    ]
-    terms: list[str] = stemmer.stemWords(kept)
-    return terms
+    return _stems(_kept(text, language, names), language)
 
 
 def query_terms(text: str, language: SearchLanguage, names: Collection[str] = ()) -> list[str]:
@@ -45,7 +41,14 @@ def query_terms(text: str, language: SearchLanguage, names: Collection[str] = ()
 
 def name_terms(name: str, language: SearchLanguage) -> list[str]:
     """The terms by which a query can name a person. One character is too little."""
-    return [term for term in query_terms(name, language, NAMES_OR_VERBS) if len(term) > 1]
+    terms = _stems(_kept(name, language, NAMES_OR_VERBS), language.for_names)
+    return [term for term in dict.fromkeys(terms) if len(term) > 1]
+
+
+def terms_as_names(text: str, language: SearchLanguage, names: Collection[str] = ()) -> dict[str, str]:
+    """For each of a query's words, the term that it has as a name, and the term that it has as a word."""
+    kept = _kept(text, language, names)
+    return dict(zip(_stems(kept, language.for_names), _stems(kept, language), strict=True))
 
 
 def words(text: str) -> list[str]:
@@ -61,6 +64,46 @@ def fold(text: str) -> str:
         return text.lower()
     bare = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+
+
+@functools.cache
+def stop_words(code: str) -> frozenset[str]:
+    """The folded stop words of one language."""
+    if code == "en":
+        return STOP_WORDS
+    # Snowball's lists, which Whoosh has, keep to grammar. The longer ones of `stop_words` drop "trabajo" and "Zeit".
+    from stop_words import get_stop_words
+    from whoosh.lang.stopwords import stoplists
+
+    chat = CHAT_WORDS.get(code)
+    listed = [
+        *(stoplists.get(code) or get_stop_words(code)),
+        *(f"{chat.fillers} {chat.question_words}".split() if chat else ()),
+    ]
+    return frozenset(fold(word) for word in listed if word not in NOT_STOP_WORDS) - NOT_STOP_WORDS
+
+
+@functools.cache
+def _dropped(language: SearchLanguage) -> frozenset[str]:
+    """English turns up in every group, so its stop words are dropped too."""
+    return (STOP_WORDS - NOT_STOP_WORDS).union(*map(stop_words, language.by_script.values()))
+
+
+def _kept(text: str, language: SearchLanguage, names: Collection[str]) -> list[str]:
+    pieces = words(text) if text.isascii() else [piece for word in words(text) for piece in _pieces(word)]
+    dropped = _dropped(language)
+    return [piece[:LONGEST_WORD] for piece in pieces if piece not in dropped or piece in names]
+
+
+def _stems(pieces: list[str], language: SearchLanguage) -> list[str]:
+    english = Stemmer("english", 0)  # cheap to make, and not safe to share between threads
+    if language.code == "en":
+        return list(english.stemWords([BASE_FORMS.get(piece, piece) for piece in pieces]))
+    codes = [language.by_script.get(script_of(piece) or "", "en") for piece in pieces]
+    return [
+        english.stemWord(BASE_FORMS.get(piece, piece)) if code == "en" else fold(stem(piece, code))
+        for piece, code in zip(pieces, codes, strict=True)
+    ]
 
 
 def _pieces(word: str) -> Iterator[str]:

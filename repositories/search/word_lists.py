@@ -1,4 +1,6 @@
-"""The stop words and irregular forms that search uses."""
+"""The words that search knows by heart. Other languages' stop words come from libraries."""
+
+from dataclasses import dataclass
 
 _ENGLISH_STOP_WORDS = """
     a about above after again all also am an and any are as at be because been before being below between both but by
@@ -31,3 +33,116 @@ _IRREGULAR_FORMS = """
     write wrote written
 """
 BASE_FORMS = {form: base for base, *forms in map(str.split, _IRREGULAR_FORMS.split(",")) for form in forms}
+
+# The libraries' lists hold these, or words that differ only by an accent, but people search for them.
+_NAMES_AND_CONTENT_WORDS = "ben dan mia sara sean estado estados once été weg один два три घर दो"
+NOT_STOP_WORDS = frozenset(_NAMES_AND_CONTENT_WORDS.split())
+
+
+@dataclass(frozen=True)
+class ChatWords:
+    """The words of chat in one language, which the libraries' lists of stop words do not mark.
+
+    Each field holds regular expressions that spaces set apart. `_` stands for a space, and accents do not count.
+    """
+
+    fillers: str = ""  # plain words, such as greetings, that are stop words too
+    question_words: str = ""  # and so are the plain ones of these
+    asks_when: str = ""
+    looks_back: str = ""  # the past tense, and "our"
+    first_person: str = ""
+    continuation: str = ""  # begins a question that goes on from the last
+    refers_back: str = ""
+    framing: str = ""  # plain words that ask for a memory, and say nothing of which
+    times: str = ""  # plain words
+
+
+CHAT_WORDS = {
+    "en": ChatWords(
+        question_words="what when where who which how why",
+        asks_when="when how_long (?:what|which)_(?:year|month|day|date|time)",
+        looks_back="did was were said my our we again remember recall remind",
+        first_person="i my mine",
+        continuation="and but what_about how_about",
+        refers_back="it that those they them their he him his she her",
+        framing="remember recall remind mention say tell talk know happen anyone someone kind type",
+        times="""yesterday today tonight tomorrow ago last next recently week weekend month year
+            monday tuesday wednesday thursday friday saturday sunday""",
+    ),
+    "es": ChatWords(
+        fillers="hola buenas buenos gracias vale dale favor adiós chao tal bien q jaja jajaja jeje",
+        question_words="qué cuándo dónde adónde quién quiénes cuál cuáles cuánto cuánta cuántos cuántas cómo por_qué",
+        asks_when="cuándo cuánto_tiempo qué_(?:año|mes|día|fecha|hora)",
+        looks_back=r"""fue era dijo hizo había mis? nuestr[oa]s? recuerd\w+ acuerdas?
+            \w{2,}(?:amos|imos|aste|iste|aron|eron|aban?)""",
+        first_person="yo mis? dije",
+        continuation="y pero",
+        refers_back="eso esa ese ella ellos ellas allí ahí",
+        framing="recuerdas acuerdas mencionó dijo dije dijimos dijeron decir habló sabes pasó alguien",
+        times="""ayer anoche hoy mañana pasado próximo semana mes año
+            lunes martes miércoles jueves viernes sábado domingo""",
+    ),
+    "pt": ChatWords(
+        fillers="é olá oi obrigado obrigada valeu favor tchau sim bom boa tudo bem tá pra vc q kkk kkkk rs",
+        question_words="o_que que quando onde aonde cadê quem qual quais quanto quanta quantos quantas como por_que",
+        asks_when="quando quanto_tempo que_(?:ano|mês|dia|data|horas?)",
+        looks_back=r"""foi era disse fez tinha meus? minhas? noss[oa]s? a_gente lembr\w+
+            (?!estou)\w{2,}(?:ou|iu|[aei]mos|[aei]ram|avam?)""",
+        first_person="eu meus? minhas?",
+        continuation="e mas",
+        refers_back="isso essa esse el[ea]s? del[ea]s? lá",
+        framing="lembra mencionou disse disseram dizer falou sabe aconteceu alguém gente",
+        times="ontem hoje amanhã passado próximo semana mês ano segunda terça quarta quinta sexta sábado domingo",
+    ),
+    "de": ChatWords(
+        fillers="dass unser unsere unserem unseren hallo moin servus danke bitte tschüss ja nein guten mal",
+        question_words=r"was wann wo wohin woher worüber wer wen wem wessen welche[mnrs]? wie warum wieso",
+        asks_when="wann wie_lange welche[mnrs]?_(?:jahr|monat|tag|datum)",
+        looks_back=r"waren war hatten? sagte gesagt hat haben wir mein\w* unser\w* nochmal erinner\w+ weißt_du_noch",
+        first_person=r"ich mein(?:e[mnrs]?)?",
+        continuation="und aber was_ist_mit",
+        refers_back="es er sie ihm ihn ihnen dort davon dafür (?:war|ist)_das",
+        framing="erinnerst erwähnt sagte gesagt erzählt gesprochen weißt passiert jemand nochmal",
+        times="""gestern heute morgen letzte nächste woche wochenende monat jahr
+            montag dienstag mittwoch donnerstag freitag samstag sonntag""",
+    ),
+    "ru": ChatWords(
+        fillers="это наш наша наши привет здравствуйте спасибо пожалуйста пока ок ага ладно хаха ахаха",
+        question_words="""что когда где куда откуда кто кого кому какой какая какое какие какую каком как почему зачем
+            сколько во_сколько о_чём""",
+        asks_when="когда во_сколько как_долго как(?:ом|ой|ого)_(?:году|месяце|день|числа)",
+        looks_back=r"мы мо[йяёю] наш\w* помни\w+ напомни\w* был[аио]? \w{2,}[аеияу]л[аио]?(?:сь|ся)?",
+        first_person="я меня мне мо[йяёю]",
+        continuation="а и но",
+        refers_back="это он[аи]? его её их там",
+        framing="помнишь напомни упоминал сказал говорил рассказывал знаешь случилось",
+        times="""вчера сегодня завтра назад прошлый следующий неделя выходные месяц год
+            понедельник вторник среда четверг пятница суббота воскресенье""",
+    ),
+    "hi": ChatWords(
+        fillers="हम हमने मैंने मुझे मेरा मेरी मेरे हमारा हमारी हमारे थीं हूँ नमस्ते धन्यवाद शुक्रिया हाँ जी ठीक अच्छा",
+        question_words="क्या कब कहाँ कौन किसने किसको किस कितना कितनी कितने कैसे कैसा क्यों",
+        asks_when="कब कितने_बजे किस_(?:साल|महीने|दिन|तारीख)",
+        looks_back=r"था थीं? थे हम\w* मेर[ाीे] याद \w*ने",
+        first_person="मैं मैंने मुझे मेर[ाीे]",
+        continuation="और लेकिन",
+        refers_back=r"वह वो वे उस\w* उन\w* वहाँ",
+        framing="याद बताया बताओ बोला पता बात",
+        times="कल आज परसों पिछले अगले हफ़्ते महीने साल सोमवार मंगलवार बुधवार गुरुवार शुक्रवार शनिवार रविवार",
+    ),
+}
+# It has no stemmer, and is mixed with English, so it is read wherever English is. Its words are all indexed.
+ROMANISED_HINDI = ChatWords(
+    fillers="hai hain hu ka ki ke ko nahi nhi bhi aur toh mein bhai yaar kal",
+    question_words="kya kab kahan kaun kisne kitna kitne kaise kyun",
+    asks_when="kab",
+    looks_back="tha thi humne hamne maine mera meri yaad",
+)
+# No space marks where these begin and end, so they count anywhere, and in every group.
+JAPANESE_AND_CHINESE = ChatWords(
+    asks_when="いつ 什么时候 什麼時候",
+    looks_back="っけ た[?かの] 覚え 记得 記得 我们 我們",
+    first_person="私 僕 俺 我",
+    refers_back="それ その あれ 彼 那 他 她 它",
+    times="昨日 今日 明日 先週 来週 昨天 今天 明天 上周 下周 去年",
+)

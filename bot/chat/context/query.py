@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.chat.context.source import Material
 from bot.core.clock import MINUTE
 from bot.core.prompt import clip
+from bot.memory.recall.cues import cues_of
 from bot.memory.recall.features import asks
 from repositories.records import Message
 from repositories.search.language import SearchLanguage
@@ -16,10 +17,6 @@ MOST_TERMS_OF_A_FOLLOW_UP = 3
 EXCHANGE_LENGTH = 2  # messages: usually a question and its answer
 FOLLOWED_WITHIN = 15 * MINUTE
 FOLLOWED_UP_TOKENS = 40
-CONTINUATION = re.compile(r"^\W*(?:and|but|what about|how about)\b", re.IGNORECASE)
-REFERS_BACK = re.compile(
-    r"\b(?:it|that|those|they|them|their|he|him|his|she|her)\b|それ|その|あれ|彼|那|他|她|它", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,8 @@ class SearchQuery:
     @property
     def possible_new_subject(self) -> list[str]:
         """The terms of "what about X?", which goes on from the exchange before it only if X is something known."""
-        is_ambiguous = self.followed_up and CONTINUATION.search(self.asked) and not REFERS_BACK.search(self.asked)
+        cues = cues_of(self.language)
+        is_ambiguous = self.followed_up and cues.continuation(self.asked) and not cues.refers_back(self.asked)
         return query_terms(self.asked, self.language) if is_ambiguous else []
 
 
@@ -54,9 +52,8 @@ def _followed_up(material: Material, asked: str) -> Sequence[Message]:
         return ()
     if parents := [parent for each in questions if (parent := material.window.replied_to.get(each.reply_to or ""))]:
         return parents[-EXCHANGE_LENGTH:]
-    if not asks(asked, material.language) or (
-        terms and not CONTINUATION.search(asked) and not REFERS_BACK.search(asked)
-    ):
+    cues = cues_of(material.language)
+    if not asks(asked, material.language) or (terms and not cues.continuation(asked) and not cues.refers_back(asked)):
         return ()
     return [
         each for each in material.earlier[-EXCHANGE_LENGTH:] if questions[0].sent_at - each.sent_at <= FOLLOWED_WITHIN

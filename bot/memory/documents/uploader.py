@@ -1,20 +1,17 @@
 """Adds the documents that members upload to their group."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
 from bot.memory.documents.limits import LARGEST_FILE, MEGABYTE
+from bot.memory.documents.postings import with_name
 from bot.memory.documents.worker_client import ParsedDocument, read_document
 from locales import Refusal
 from repositories.groups.conversations import Conversation
 from repositories.memory.documents import AddedDocument, DocumentRejection, DocumentRepository, NewDocument
 from repositories.records import Member
-from repositories.search.language import SearchLanguage
-from repositories.search.terms import index_terms
 from repositories.storage import GroupStore
 
 READ_AT_ONCE = 2  # in the whole installation
@@ -56,10 +53,10 @@ class DocumentUploader:
             _check_size(len(data))
             parsed = await read_document(data, language)
         name = fit_name(submission.upload.name)
-        positions = _with_name(parsed.positions, name, language)
+        positions = with_name(parsed.positions, name, language)
         origin = (submission.conversation_id, submission.uploader, submission.at)
         new = NewDocument(
-            name, *origin, data, parsed.passages, positions, submission.is_by_an_admin, submission.is_pending
+            name, *origin, data, parsed.passages, positions, submission.is_by_an_admin, submission.is_pending, language
         )
         added = await documents.add(new, most)
         if isinstance(added, DocumentRejection):
@@ -74,9 +71,3 @@ def _check_size(size: int) -> None:
 
 def fit_name(name: str) -> str:
     return "".join(filter(str.isprintable, one_line(name).translate(UNFIT_FOR_NAMES)))[:LONGEST_NAME] or "?"
-
-
-def _with_name(positions: Mapping[str, Sequence[int]], name: str, language: SearchLanguage) -> dict[str, Sequence[int]]:
-    """Index the file's name at the first passage, so that asking for it by name finds its beginning."""
-    terms = index_terms(PurePosixPath(name).stem, language)
-    return {**positions, **{term: [0, *positions.get(term, ())] for term in terms}}

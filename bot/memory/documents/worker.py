@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import re
 import sys
-from collections import defaultdict
 from collections.abc import Callable
 
 import orjson
@@ -12,12 +10,9 @@ import orjson
 from bot.memory.documents.chunking import cut_passages
 from bot.memory.documents.extraction import extract
 from bot.memory.documents.limits import MEGABYTE, MOST_TERMS, READING_MEMORY
+from bot.memory.documents.postings import term_positions
 from locales import Refusal
 from repositories.search.language import SearchLanguage
-from repositories.search.terms import index_terms
-from tools.superscripts import RAISED
-
-NOTE_MARK = re.compile(rf"(?<=\w\w)[{RAISED}]+")  # it would become part of the word; m² stays whole
 
 
 def serve(read: Callable[[bytes], dict[str, object]]) -> None:
@@ -40,16 +35,7 @@ def _read(request: bytes) -> dict[str, object]:
         for number, page in enumerate(extracted.pages, 1)
         for text in cut_passages(page)
     ]
-    halves = {
-        term: index_terms(split, language)
-        for word, split in extracted.halves.items()
-        for term in index_terms(word, language)
-    }
-    positions = defaultdict(list)
-    for position, (text, _) in enumerate(passages):
-        for term in index_terms(NOTE_MARK.sub(" ", text), language):
-            for each in (term, *halves.get(term, ())):
-                positions[each].append(position)
+    positions = term_positions((text for text, _ in passages), language, extracted.halves)
     if not positions:
         raise Refusal("documents.refused.empty")
     if len(positions) > MOST_TERMS:

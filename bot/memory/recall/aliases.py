@@ -25,15 +25,13 @@ class QueriedMember:
 
     display_names: Sequence[Name]  # the present one first. Old messages are indexed under the others
     nicknames: Sequence[Name]
+    word_terms: Mapping[str, str]  # what the terms of all these are in a message's text
 
     @classmethod
     def of(cls, known: MemberAliases, index: AliasIndex) -> Self:
         display_names = [index.terms(name) for name in (known.member.name, *known.former_names)]
-        return cls(display_names, [index.terms(name) for name in known.nicknames])
-
-    @property
-    def terms(self) -> list[str]:
-        return [term for name in (*self.display_names, *self.nicknames) for term in name]
+        word_terms = index.word_terms(" ".join((known.member.name, *known.aliases)))
+        return cls(display_names, [index.terms(name) for name in known.nicknames], word_terms)
 
     def match(self, terms: Collection[str], frequencies: TermFrequencies) -> AliasMatch | None:
         """None if the query has only a word that they share with others, as a family shares its surname."""

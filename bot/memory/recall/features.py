@@ -4,22 +4,15 @@ import itertools
 import re
 from typing import NamedTuple
 
+from bot.memory.recall.cues import cues_of
 from repositories.records import SELF_ID, Disposition
-from repositories.search.language import ENGLISH, SearchLanguage
+from repositories.search.language import SearchLanguage
 from repositories.search.shortlist import SearchCandidate
 from repositories.search.terms import index_terms
 
-SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？\n])")
-UNMARKED_QUESTION = re.compile(r"\W*(?:\w+\W+)?(?:what|when|where|who|which|how|why)\b[^.!]*$", re.IGNORECASE)
+SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？।\n])")
 NAME_OR_NUMBER = re.compile(r' (?<=[a-z] )["“A-Z][A-Za-z]|\d')
 DATE_OR_HOUR = re.compile(r"\d[:/月]\d")
-TIME_TERMS = frozenset(
-    index_terms(
-        """yesterday today tonight tomorrow ago last next recently week weekend month year
-        monday tuesday wednesday thursday friday saturday sunday""",
-        ENGLISH,
-    )
-) | {"昨日", "今日", "明日", "先週", "来週", "昨天", "今天", "明天", "上周", "下周", "去年"}
 
 
 class MessageFeatures(NamedTuple):
@@ -46,7 +39,7 @@ def features_of(message: SearchCandidate, language: SearchLanguage) -> MessageFe
         told=told,
         asked=asked,
         ends_asking=text.endswith(("?", "？")),
-        tells_time=bool(told & TIME_TERMS or DATE_OR_HOUR.search(text)),
+        tells_time=bool(told & cues_of(language).time_terms or DATE_OR_HOUR.search(text)),
         is_specific=bool(NAME_OR_NUMBER.search(text)),
         is_bot_exchange=message.author_id == SELF_ID
         or (message.disposition == Disposition.RUN and len(asked) > len(told)),
@@ -54,11 +47,11 @@ def features_of(message: SearchCandidate, language: SearchLanguage) -> MessageFe
 
 
 def asks(text: str, language: SearchLanguage) -> bool:
-    return _has_question_mark(text) or bool(UNMARKED_QUESTION.match(text))
+    return _has_question_mark(text) or cues_of(language).unmarked_question(text)
 
 
 def _has_question_mark(text: str) -> bool:
-    return "?" in text or "？" in text
+    return "?" in text or "？" in text or "¿" in text
 
 
 def _divide(text: str, language: SearchLanguage) -> tuple[str, str]:
@@ -67,5 +60,5 @@ def _divide(text: str, language: SearchLanguage) -> tuple[str, str]:
         return ("", text) if asks(text, language) else (text, "")
     parts, statements, questions = SENTENCE_END.split(text), list[str](), list[str]()
     for sentence, ending in itertools.zip_longest(parts[::2], parts[1::2], fillvalue=""):
-        (questions if _has_question_mark(ending) else statements).append(sentence)
+        (questions if _has_question_mark(ending) or "¿" in sentence else statements).append(sentence)
     return " ".join(statements), " ".join(questions)

@@ -3,17 +3,18 @@
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 
 from bot.core.timeparse.past import extract_period
 from bot.memory.recall.aliases import AliasMatch, QueriedMember
+from bot.memory.recall.cues import cues_of
 from bot.memory.recall.features import asks
 from repositories.groups.aliases import AliasIndex
 from repositories.records import Member
-from repositories.search.language import ENGLISH, SearchLanguage
+from repositories.search.language import SearchLanguage
 from repositories.search.shortlist import SearchPeriod, TermFrequencies
-from repositories.search.terms import fold, index_terms, name_terms, query_terms
+from repositories.search.terms import fold, name_terms, query_terms, terms_as_names
 from repositories.search.word_lists import NAMES_OR_VERBS
 
 LONGEST_QUERY = 2000
@@ -22,15 +23,6 @@ FURTHER_SPEAKER = 0.5  # the first name in a question is usually its subject
 SHARE_LOOKING_BACK = 0.25
 SHARE_OTHERWISE = 0.4
 AMPLE_WEIGHT = 12  # however long the query is: two words that each come in one message of 400
-# Words that ask for a memory, and say nothing of which.
-FRAMING = frozenset(
-    index_terms("remember recall remind mention say tell talk know happen anyone someone kind type", ENGLISH)
-)
-ABOUT_THE_ASKER = re.compile(r"\b(?:i|my|mine)\b|[私僕俺我]")
-LOOKS_BACK = re.compile(
-    r"\b(?:did|was|were|said|my|our|we|again|remember|recall|remind)\b|っけ|た[?かの]|覚え|记得|記得|我们|我們"
-)
-ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b|いつ|什么时候|什麼時候")
 WORD = re.compile(r"(\w+)(['’]s\b)?")
 NAME_OR_VERB = f"(?:{'|'.join(sorted(NAMES_OR_VERBS))})"
 USED_AS_A_NAME = re.compile(
@@ -47,6 +39,8 @@ class ParsedQuery:
 
     text: str  # folded, and without the bot's name
     terms: list[str]
+    as_names: list[str]  # the terms that the same words have as names
+    word_terms: Mapping[str, str]  # of those names, and of the members' other names
     sure_names: frozenset[str]  # words such as "will", where they are no verbs
     period: SearchPeriod | None
     language: SearchLanguage
@@ -54,7 +48,7 @@ class ParsedQuery:
 
     @property
     def terms_to_count(self) -> list[str]:
-        return list(dict.fromkeys([*self.terms, *(term for member in self.members for term in member.terms)]))
+        return list(dict.fromkeys([*self.terms, *self.word_terms, *self.word_terms.values()]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,45 +67,56 @@ class InterpretedQuery:
 def parse_query(
     query: str, language: SearchLanguage, aliases: AliasIndex, bot_name: str, now: int, zone: tzinfo
 ) -> ParsedQuery:
-    name = rf"@?(?<![a-z0-9]){re.escape(fold(bot_name))}(?![a-z0-9])[,:]?"
+    name = rf"@?(?<![a-zа-я0-9]){re.escape(fold(bot_name))}(?![a-zа-я0-9])[,:]?"
     query = query[-LONGEST_QUERY:]
     text = re.sub(name, " ", fold(query)).strip()
     sure_names = frozenset(fold("".join(groups)) for groups in USED_AS_A_NAME.findall(query))
     period, rest = extract_period(text, now, zone)
     terms = query_terms(rest, language, sure_names)
-    telling = [term for term in terms if term not in FRAMING]
-    members = [QueriedMember.of(each, aliases) for each in aliases.mentioned(terms)]
-    return ParsedQuery(text, telling if telling or period else terms, sure_names, period, language, members)
+    telling = [term for term in terms if term not in cues_of(language).framing_terms]
+    word_terms = {name: term for name, term in terms_as_names(rest, language, sure_names).items() if term in terms}
+    members = [QueriedMember.of(each, aliases) for each in aliases.mentioned(list(word_terms))]
+    terms = telling if telling or period else terms
+    as_names = [name for name, term in word_terms.items() if term in terms]
+    word_terms |= {name: term for member in members for name, term in member.word_terms.items()}
+    return ParsedQuery(text, terms, as_names, word_terms, sure_names, period, language, members)
 
 
 def interpret(
     parsed: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, *, is_search: bool = False
 ) -> InterpretedQuery:
     """Weigh the terms by how rare they are in the group, and tell which of them name speakers."""
-    matches = [match for member in parsed.members if (match := member.match(parsed.terms, frequencies))]
+    cues = cues_of(parsed.language)
+    by_name = replace(
+        frequencies, written={name: frequencies.written[term] for name, term in parsed.word_terms.items()}
+    )
+    matches = [match for member in parsed.members if (match := member.match(parsed.as_names, by_name))]
     aliased = {term for match in matches if match.names_a_speaker for term in match.asked}
-    names = [term for term in parsed.terms if term in aliased or _names_a_speaker(term, parsed, frequencies)]
+    names = [term for term in parsed.as_names if term in aliased or _names_a_speaker(term, parsed, by_name)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
-    if asker and ABOUT_THE_ASKER.search(parsed.text):
+    if asker and cues.first_person(parsed.text):
         speakers = dict.fromkeys(name_terms(asker.name, parsed.language), FURTHER_SPEAKER) | speakers
-    weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in parsed.terms}
-    synonyms = _spread_over_aliases(matches, speakers, weights, frequencies)
+    named = {parsed.word_terms[name] for name in names}
+    weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in named else 1) for term in parsed.terms}
+    of_aliases = _spread_over_aliases(matches, speakers, by_name)
+    synonyms = {parsed.word_terms[name]: weight for name, weight in of_aliases.items()}
+    weights |= {parsed.word_terms[name]: of_aliases[name] for match in matches for name in match.asked}
     looks_back = bool(speakers) or (is_search and all(frequencies.written[term] for term in weights))
     return InterpretedQuery(
-        topic="" if names and names == parsed.terms else _in_first_person(parsed.text, names, parsed.language),
+        topic="" if names and names == parsed.as_names else _in_first_person(parsed.text, names, parsed.language),
         weights={term: weight for term, weight in (synonyms | weights).items() if frequencies.written[term]},
         relevant_weight=_relevant_weight(parsed, weights, frequencies, looks_back),
         speakers=speakers,
         period=parsed.period,
-        asks_when=bool(ASKS_WHEN.search(parsed.text)),
+        asks_when=cues.asks_when(parsed.text),
         language=parsed.language,
     )
 
 
 def _spread_over_aliases(
-    matches: Sequence[AliasMatch], speakers: dict[str, float], weights: dict[str, float], frequencies: TermFrequencies
+    matches: Sequence[AliasMatch], speakers: dict[str, float], frequencies: TermFrequencies
 ) -> dict[str, float]:
-    """Add each named member's other names to `speakers`, and return their weights as words.
+    """Add each named member's other names to `speakers`, and return the weights of all their names as words.
 
     All of one member's names weigh as their commonest does, so that it does not matter which one was asked for.
     """
@@ -121,8 +126,7 @@ def _spread_over_aliases(
         if share := max(speakers.get(term, 0) for term in match.asked):
             speakers.update({term: max(share, speakers.get(term, 0)) for term in match.synonyms})
             weight *= NAME_AS_A_WORD
-        weights.update(dict.fromkeys(match.asked, weight))
-        synonyms.update(dict.fromkeys(match.synonyms, weight))
+        synonyms.update(dict.fromkeys((*match.asked, *match.synonyms), weight))
     return synonyms
 
 
@@ -153,7 +157,7 @@ def _relevant_weight(
 
     In any other, a word that the group never used suggests a new subject. A mere remark needs more than everyday words.
     """
-    if looks_back or LOOKS_BACK.search(parsed.text):
+    if looks_back or cues_of(parsed.language).looks_back(parsed.text):
         needed = SHARE_LOOKING_BACK * sum(weight for term, weight in weights.items() if frequencies.written[term])
     else:
         everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages

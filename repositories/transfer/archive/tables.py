@@ -405,7 +405,7 @@ TABLES = (
         [ArchiveColumn("id", Token), ArchiveConversationIdColumn(), SHARING, ArchivePermissionsColumn(),
          ArchiveMemberIdColumn("uploader_id"), ArchiveColumn("name", Name), ArchiveColumn("size", Count),
          ArchiveColumn("digest", Token), ArchiveColumn("passages", Count), ArchiveColumn("added_at", Time),
-         *_flags("is_pending")],
+         *_flags("is_pending"), ArchiveColumn("language", Name, "en")],
         dated_by="added_at", personal="documents.uploader_id = :member", member_may_import=True,
         folder=documents.FOLDER,
     ),

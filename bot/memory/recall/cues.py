@@ -1,0 +1,77 @@
+"""Recognises what the wording of a text shows, such as a question or a look back, in a group's language."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import regex
+
+from repositories.search.language import SearchLanguage
+from repositories.search.terms import fold, index_terms
+from repositories.search.word_lists import CHAT_WORDS, JAPANESE_AND_CHINESE, ROMANISED_HINDI, ChatWords
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """Tells, when called with a text, whether it has one of some words."""
+
+    pattern: regex.Pattern[str]
+
+    def __call__(self, text: str) -> bool:
+        return bool(self.pattern.search(fold(text)))
+
+
+@dataclass(frozen=True, slots=True)
+class Cues:
+    """The cues of one language, which `ChatWords` explains."""
+
+    unmarked_question: Cue
+    asks_when: Cue
+    looks_back: Cue
+    first_person: Cue
+    continuation: Cue
+    refers_back: Cue
+    framing_terms: frozenset[str]
+    time_terms: frozenset[str]
+
+
+@functools.cache
+def cues_of(language: SearchLanguage) -> Cues:
+    """The cues of a group's languages, and of English, in which a member of any group may ask."""
+    codes = language.by_script.values()
+    english, own = CHAT_WORDS["en"], [CHAT_WORDS[code] for code in codes if code != "en" and code in CHAT_WORDS]
+    hindi = [each for code, each in (("en", ROMANISED_HINDI), ("hi", CHAT_WORDS["hi"])) if code in codes]
+    spoken = [english, *own, *hindi]
+
+    def any_of(field: Callable[[ChatWords], str], *among: ChatWords) -> str:
+        choices = fold(" ".join(map(field, among))).split()
+        return f"(?:{'|'.join(choices).replace('_', ' ') or '(?!)'})"
+
+    def anywhere(field: Callable[[ChatWords], str]) -> Cue:
+        return cue(rf"\b{any_of(field, *spoken)}\b|{any_of(field, JAPANESE_AND_CHINESE)}")
+
+    def cue(pattern: str) -> Cue:
+        return Cue(regex.compile(pattern))  # `re` would end a word at each of Hindi's vowel signs
+
+    def asking(*among: ChatWords) -> str:
+        return any_of(lambda each: each.question_words, *among)
+
+    def terms(field: Callable[[ChatWords], str]) -> frozenset[str]:
+        return frozenset(index_terms(" ".join(map(field, (*spoken, JAPANESE_AND_CHINESE))), language))
+
+    continuation = any_of(lambda each: each.continuation, *spoken)
+    question_starts = (
+        rf"(?:\w+\W+)?{asking(english)}",
+        rf"(?:\w+[,:]\W*|{continuation}\W+)?{asking(*own)}",  # after any other word, "que" and "что" mean "that"
+        rf"[^.!।]*\b{asking(*hindi)}",  # these stand before the verb, which comes last
+    )
+    return Cues(
+        unmarked_question=cue(rf"^\W*(?:{'|'.join(question_starts)})\b[^.!।]*$"),
+        asks_when=anywhere(lambda each: each.asks_when),
+        looks_back=anywhere(lambda each: each.looks_back),
+        first_person=anywhere(lambda each: each.first_person),
+        continuation=cue(rf"^\W*{continuation}\b"),
+        refers_back=anywhere(lambda each: each.refers_back),
+        framing_terms=terms(lambda each: each.framing),
+        time_terms=terms(lambda each: each.times),
+    )
