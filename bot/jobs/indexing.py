@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bot.core.clock import MINUTE, Clock
 from bot.jobs.periodic import PeriodicTask
 from bot.memory.reindexing import reindex_step
 from bot.providers.errors import OverBudget
@@ -14,6 +15,7 @@ if TYPE_CHECKING:  # it needs numpy
 
 INTERVAL_SECONDS = 5
 LONGEST_PAUSE_SECONDS = 600
+EMBEDDING_DELAY = 10 * MINUTE  # so that short messages can join into passages. Until then their words find them
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class SearchIndexWorker:
     storage: Storage
     semantic: "SemanticIndex | None"
     is_busy: Callable[[], bool]
+    clock: Clock
 
     def periodic_tasks(self) -> list[PeriodicTask]:
         steps = {
@@ -50,20 +53,23 @@ class SearchIndexWorker:
 
     async def embed_while_idle(self) -> None:
         """Embed new messages until a turn starts. Only one process does so at a time, or each would pay for them."""
-        if self.semantic:
-            space = await self.semantic.embedder.prepare()
+        if self.semantic and not self.is_busy() and await self._groups_to_embed(self.semantic):
             async with self.storage.lease("embedding", 0) as is_ours:
                 if is_ours:
-                    await self._embed(self.semantic, space)
+                    await self._embed(self.semantic)
 
-    async def _embed(self, semantic: "SemanticIndex", space: str) -> None:
+    async def _embed(self, semantic: "SemanticIndex") -> None:
         """Embed a batch for each group in turn, so that one group's import does not keep the others waiting."""
         over_budget: set[str] = set()
-        while groups := set(await self.storage.search_index.groups_to_embed(space)) - over_budget:
+        while groups := await self._groups_to_embed(semantic) - over_budget:
             for group_id in groups:
-                if self.is_busy() or semantic.embedder.space != space:
+                if self.is_busy():
                     return
                 try:
                     await semantic.embed_batch(self.storage.group(group_id))
                 except OverBudget:
                     over_budget.add(group_id)
+
+    async def _groups_to_embed(self, semantic: "SemanticIndex") -> set[str]:
+        sent_before = self.clock() - EMBEDDING_DELAY
+        return set(await self.storage.search_index.groups_to_embed(semantic.embedder.model, sent_before))

@@ -10,7 +10,6 @@ from bot.web.group_access import GroupAccess
 from bot.web.mcp.loading import load_server
 from init.environment import Environment
 from init.subcommands.group_option import find_group
-from init.subcommands.recall import load_embeddings
 from init.wiring.recall import open_recall
 from locales import Catalog, Refusal, SetupError
 from repositories.records import Member
@@ -29,7 +28,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             return await _group_access(arguments, environment, storage)
 
         store = (await access()).store
-        await asyncio.gather(load_server(), load_embeddings(recall, store))
+        await asyncio.gather(load_server(), recall.load_vectors(store))
         from mcp.server.stdio import stdio_server
 
         from bot.web.mcp.server import GroupMcpTools

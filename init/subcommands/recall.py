@@ -13,19 +13,15 @@ import orjson
 from bot.config.chat import zone_of
 from bot.config.setting import Settings
 from bot.core.clock import system_clock, to_datetime
-from bot.core.log import Log
-from bot.memory.recall.service import RecallService
 from bot.memory.reindexing import follow_language
-from bot.providers.errors import ModelError
 from init.environment import Environment
 from init.subcommands.group_option import find_group
 from init.wiring.recall import open_recall
 from locales import Catalog, SetupError, Texts
 from repositories.audience.predicate import OPERATOR
 from repositories.records import Message
-from repositories.storage import GroupStore, open_storage
+from repositories.storage import open_storage
 
-log = Log(__name__)
 MOST_RESULTS = 1000
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")  # a terminal would obey them
 
@@ -41,7 +37,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             raise SetupError("recall.operator.no_group", name=arguments.group)
         store = storage.group(group.id)
         zone = zone_of(Settings(await store.settings.all()))
-        await asyncio.gather(store.index.catch_up(), load_embeddings(recall, store))
+        await asyncio.gather(store.index.catch_up(), recall.load_vectors(store))
         await follow_language(store)
         is_batch = arguments.query == "-"
         for query in _lines_of_input() if is_batch else [arguments.query]:
@@ -52,15 +48,6 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
                 flush=True,
             )
     return 0
-
-
-async def load_embeddings(recall: RecallService, store: GroupStore) -> None:
-    if recall.semantic:
-        try:
-            await recall.semantic.embedder.prepare(may_download=False)
-            await recall.semantic.load_vectors(store)
-        except ModelError as error:
-            log.warning("recall_without_embeddings", cause=error.detail)
 
 
 def _lines_of_input() -> Iterable[str]:

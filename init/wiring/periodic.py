@@ -59,7 +59,7 @@ def build_periodic_tasks(
         PeriodicTask("message_data", storage.data_buffer.flush, pause_seconds=1),
         PeriodicTask("charges", storage.ledger.charge_buffer.flush, pause_seconds=1),
         PeriodicTask("message_recaps", message_recaps, pause_seconds=5),
-        *SearchIndexWorker(storage, deps.recall.semantic, is_busy=is_busy).periodic_tasks(),
+        *SearchIndexWorker(storage, deps.recall.semantic, is_busy=is_busy, clock=clock).periodic_tasks(),
         *_history_tasks(deps, intake, HistoryThrottle(is_busy=is_busy)),
         _schedules_task(deps, shared.reminders, intake, scheduler),
         PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),

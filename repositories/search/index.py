@@ -158,13 +158,21 @@ class InstallationSearchIndexRepository:
 
     async def dequeue_embedded(self) -> None:
         """Take the messages that have a vector off the embedding queue, where rebuilding the index put them."""
-        await self._db.execute("DELETE FROM unembedded_messages WHERE seq IN (SELECT seq FROM message_vectors)")
+        await self._db.execute(
+            """DELETE FROM unembedded_messages
+               WHERE seq IN (SELECT seq FROM message_vectors UNION ALL SELECT seq FROM passage_messages)"""
+        )
 
-    async def groups_to_embed(self, space: str) -> list[str]:
+    async def groups_to_embed(self, model: str, sent_before: int) -> list[str]:
+        """Return the groups in which a message from before that time lacks a vector by this model."""
         rows = await self._db.fetch(
-            """SELECT group_id FROM search_groups g WHERE COALESCE(embedding_space, '') <> :space
-               OR EXISTS (SELECT 1 FROM unembedded_messages u WHERE u.group_id = g.group_id)""",
-            space=space,
+            """SELECT group_id FROM search_groups g WHERE CASE WHEN substr(embedding_space, 1, :length) = :prefix
+               THEN EXISTS (SELECT 1 FROM unembedded_messages u CROSS JOIN messages m
+                            WHERE u.group_id = g.group_id AND m.seq = u.seq AND m.sent_at < :before)
+               ELSE EXISTS (SELECT 1 FROM messages m WHERE m.group_id = g.group_id AND m.sent_at < :before) END""",
+            prefix=f"{model}/",
+            length=len(model) + 1,
+            before=sent_before,
         )
         return [group_id for (group_id,) in rows]
 

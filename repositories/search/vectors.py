@@ -1,26 +1,38 @@
-"""Stores the embeddings of a group's messages. All are in one *space*: made by one model, and so comparable."""
+"""Stores the embeddings of a group's messages. All are in one *space*: made by one model, and so comparable.
 
-from collections.abc import Collection, Mapping
+A vector stands for a *passage*: one long message, or a few short ones in a row.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from repositories.db.database import Transaction
 from repositories.db.dialect import as_json
 from repositories.db.scope import GroupRepository
 from repositories.privacy.consent import consented
+from repositories.records import DEFAULT_PERSONA, SELF_ID
 
 IN_SPACE = "EXISTS (SELECT 1 FROM search_groups WHERE group_id = :group AND embedding_space = :space)"
+# The bot's own replies are long, repeat what people know, and are found by the question before them.
+WORTH_EMBEDDING = f"""{consented("m")} AND COALESCE(m.hidden_by, '') <> 'block'
+    AND (m.author_id <> '{SELF_ID}' OR COALESCE(m.persona_id, '{DEFAULT_PERSONA}') <> '{DEFAULT_PERSONA}')"""
 
 
 class UnembeddedMessage(NamedTuple):
     """The text of a message that waits for its embedding, and the revision at which it was read."""
 
+    conversation_id: str
+    sent_at: int
     seq: int
     revision: int
     text: str
 
 
+Passage = tuple[UnembeddedMessage, ...]
+
+
 class StoredVector(NamedTuple):
-    """A message's embedding, with a row id that tells which embeddings are newer."""
+    """A passage's embedding, under the seq of its first message, with a row id that tells which are newer."""
 
     id: int
     seq: int
@@ -43,6 +55,7 @@ class MessageVectorRepository(GroupRepository):
                 space=space,
             ):
                 await tx.execute("DELETE FROM message_vectors WHERE group_id = :group")
+                await tx.execute("DELETE FROM passage_messages WHERE group_id = :group")
                 await tx.execute(
                     """INSERT INTO unembedded_messages (group_id, seq)
                        SELECT group_id, seq FROM messages WHERE group_id = :group ON CONFLICT DO NOTHING"""
@@ -50,35 +63,46 @@ class MessageVectorRepository(GroupRepository):
 
         await self._db.write(work)
 
-    async def waiting(self, limit: int) -> list[UnembeddedMessage]:
-        """Return the queued messages, oldest first. One that is hidden for lack of consent has no text."""
+    async def space_of_any(self, ignoring: Collection[int] = ()) -> str | None:
+        """Return the group's space, or None if it has no vectors but those of the ignored messages."""
         rows = await self._db.fetch(
-            f"""SELECT m.seq, m.revision, CASE WHEN {consented("m")} THEN m.text ELSE '' END
-               FROM unembedded_messages u JOIN messages m ON m.seq = u.seq
-               WHERE u.group_id = :group ORDER BY u.seq LIMIT :limit""",
+            f"""SELECT embedding_space FROM search_groups WHERE group_id = :group AND EXISTS (SELECT 1
+                FROM message_vectors WHERE group_id = :group AND +seq NOT IN {self._db.dialect.among(":ignoring")})""",
+            ignoring=as_json(ignoring),
+        )
+        return rows[0][0] if rows else None
+
+    async def waiting(self, limit: int) -> list[UnembeddedMessage]:
+        """Return the queued messages, oldest first. One that is not to be embedded has no text."""
+        rows = await self._db.fetch(
+            f"""SELECT m.conversation_id, m.sent_at, m.seq, m.revision,
+                       CASE WHEN {WORTH_EMBEDDING} THEN m.text ELSE '' END
+                FROM unembedded_messages u JOIN messages m ON m.seq = u.seq
+                WHERE u.group_id = :group ORDER BY u.seq LIMIT :limit""",
             limit=limit,
         )
         return [UnembeddedMessage(*row) for row in rows]
 
-    async def save(self, space: str, vectors: Mapping[UnembeddedMessage, bytes | None]) -> None:
-        """Take these messages off the queue, except those that have changed meanwhile. None leaves one without."""
+    async def save(self, space: str, vectors: Mapping[Passage, bytes | None]) -> None:
+        """Take these passages off the queue, except those that have changed meanwhile. None leaves one without."""
 
         async def work(tx: Transaction) -> None:
-            for message, vector in vectors.items():
-                is_current = await tx.execute(
-                    f"""DELETE FROM unembedded_messages WHERE group_id = :group AND seq = :seq AND {IN_SPACE}
-                        AND (SELECT revision FROM messages WHERE seq = :seq) = :revision""",
-                    space=space,
-                    seq=message.seq,
-                    revision=message.revision,
-                )
-                if is_current and vector:
-                    await tx.execute(
-                        """INSERT INTO message_vectors (group_id, seq, vector) VALUES (:group, :seq, :vector)
-                           ON CONFLICT DO NOTHING""",
-                        seq=message.seq,
-                        vector=vector,
-                    )
+            listed = tx.dialect.listed.format(":seqs")
+            queued = await tx.fetch(
+                f"""SELECT m.seq, m.revision FROM {listed} CROSS JOIN unembedded_messages u CROSS JOIN messages m
+                    WHERE u.group_id = :group AND u.seq = listed.value AND m.seq = u.seq AND {IN_SPACE}""",
+                seqs=as_json(each.seq for passage in vectors for each in passage),
+                space=space,
+            )
+            revisions = dict(queued)
+            current = [own for own in vectors if all(revisions.get(each.seq) == each.revision for each in own)]
+            await tx.execute(
+                f"DELETE FROM unembedded_messages WHERE group_id = :group AND seq IN {tx.dialect.among(':seqs')}",
+                seqs=as_json(each.seq for passage in current for each in passage),
+            )
+            for passage in current:
+                if vector := vectors[passage]:
+                    await _insert(tx, [each.seq for each in passage], vector)
 
         await self._db.write(work)
 
@@ -93,10 +117,29 @@ class MessageVectorRepository(GroupRepository):
         return [StoredVector(*row) for row in rows]
 
     async def of(self, space: str, seqs: Collection[int]) -> dict[int, bytes]:
+        """Return the vector of each message's passage, for those that have one."""
+        listed = self._db.dialect.listed.format(":seqs")
         rows = await self._db.fetch(
-            f"""SELECT v.seq, v.vector FROM {self._db.dialect.listed.format(":seqs")} CROSS JOIN message_vectors v
-                WHERE v.seq = listed.value AND v.group_id = :group AND {IN_SPACE}""",
+            f"""SELECT listed.value, v.vector FROM {listed} CROSS JOIN message_vectors v
+                WHERE v.seq = COALESCE((SELECT first_seq FROM passage_messages WHERE seq = listed.value), listed.value)
+                AND CAST(v.group_id AS TEXT) = :group AND {IN_SPACE}""",  # the cast avoids the group's index
             space=space,
             seqs=as_json(seqs),
         )
         return dict(rows)
+
+
+async def _insert(tx: Transaction, seqs: Sequence[int], vector: bytes) -> None:
+    is_new = await tx.execute(
+        "INSERT INTO message_vectors (group_id, seq, vector) VALUES (:group, :first, :vector) ON CONFLICT DO NOTHING",
+        first=seqs[0],
+        vector=vector,
+    )
+    if is_new and len(seqs) > 1:
+        await tx.execute(
+            f"""INSERT INTO passage_messages (group_id, seq, first_seq)
+                SELECT :group, listed.value, :first FROM {tx.dialect.listed.format(":seqs")} WHERE TRUE
+                ON CONFLICT DO NOTHING""",
+            first=seqs[0],
+            seqs=as_json(seqs),
+        )

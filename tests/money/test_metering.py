@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.core.clock import HOUR
 from init.environment import Environment
 from init.wiring.spending import embedding_rate, fetch_rate, image_rate, transcription_rate, voice_rate
 from repositories.db.sqlite import SqliteDatabase
@@ -122,6 +123,7 @@ async def test_embeddings_are_charged_and_wait_at_the_limit(stage, endpoint):  #
     await stage.start(EMBEDDINGS="one", EMBEDDINGS_BASE_URL=endpoint.url, EMBEDDINGS_PRICE="1000")
     await stage.configure(budget="$0/day")
     await stage.say(stage.ben, "the key is under the mat")
+    stage.clock.advance(HOUR)
     for budget, embedded in (("$0/day", 0), ("$1/day", 1)):
         await stage.configure(budget=budget)
         await stage.run_periodic_task("indexing")

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from bot.core.clock import HOUR, MINUTE
 from bot.jobs.indexing import SearchIndexWorker
 from bot.providers.embeddings import local
 from bot.providers.errors import ModelError
@@ -36,15 +37,51 @@ async def test_a_message_is_found_by_meaning_once_the_bot_has_been_idle(chat, st
     await chat.say("Ada", "puppy arrived")
     await chat.store.index.catch_up()
 
-    await SearchIndexWorker(storage, semantic, is_busy=lambda: True).embed_while_idle()
+    chat.now += HOUR
+
+    await SearchIndexWorker(storage, semantic, lambda: True, lambda: chat.now).embed_while_idle()
     assert await chat.find("dog") == []
 
-    await SearchIndexWorker(storage, semantic, is_busy=lambda: False).embed_while_idle()
+    await SearchIndexWorker(storage, semantic, lambda: False, lambda: chat.now).embed_while_idle()
     assert await chat.find("dog", only_relevant=True) == ["puppy arrived"]
 
     await chat.say("Ada", "automobile sold")
     await semantic.catch_up(chat.store)
     assert await chat.find("car", only_relevant=True) == ["automobile sold"]
+
+
+async def test_the_model_is_left_alone_until_there_is_work_for_it(chat, storage, use_model, endpoint):
+    worker = SearchIndexWorker(storage, await use_model(), bool, lambda: chat.now)
+    for name, text in (("Ada", "puppy arrived"), ("Ben", "ok"), ("Ben", "congratulations"), ("Kith", "How lovely")):
+        await chat.answer(name, text)
+    await chat.answer("Ben", "lol", where="other")
+    await worker.index_words()
+    await worker.embed_while_idle()
+    assert (await chat.find("dog"), endpoint.requests) == ([], [])
+
+    chat.now += 10 * MINUTE
+    await worker.embed_while_idle()
+    assert endpoint.requests[1:] == [["puppy arrived\ncongratulations"]]
+    assert await chat.find("dog", exclude=range(10)) == []
+    assert len(endpoint.requests) == 2
+    assert "puppy arrived" in await chat.find("dog", only_relevant=True)
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("is_deleted", [True, False])
+async def test_a_passages_vector_goes_with_any_of_its_messages(chat, use_model, endpoint, tmp_path, place, is_deleted):
+    semantic, texts = await use_model(), ["red", "green", "blue"]
+    ids = [await chat.answer("Ada", text) for text in texts]
+    await semantic.catch_up(chat.store)
+
+    if is_deleted:
+        await chat.store.timeline.delete("general", [ids[place]])
+    else:
+        await chat.store.timeline.edit("general", ids[place], "pink", chat.now)
+    assert vector_count(tmp_path) == 0
+    await semantic.catch_up(chat.store)
+    texts[place : place + 1] = [] if is_deleted else ["pink"]
+    assert (endpoint.requests[-1], vector_count(tmp_path)) == (["\n".join(texts)], 1)
 
 
 async def test_meaning_obeys_groups_and_audiences(chat, storage, use_model):
@@ -173,12 +210,20 @@ async def test_auto_does_without_when_the_extra_is_missing(use_model, monkeypatc
     assert await use_model("auto") is None
 
 
-async def test_a_search_neither_loads_nor_downloads_the_local_model(chat, use_model, monkeypatch):
+async def test_a_search_with_no_vectors_to_compare_does_not_load_the_local_model(chat, use_model, monkeypatch):
     monkeypatch.setattr(local, "_load", lambda: pytest.fail("it was loaded"))
     await use_model("auto")
     await chat.say("Ada", "puppy arrived")
 
     assert await chat.find("puppy") == ["puppy arrived"]
+
+
+async def test_after_a_restart_the_first_search_loads_the_model(chat, use_model):
+    await chat.say("Ada", "puppy arrived")
+    await (await use_model()).catch_up(chat.store)
+    await use_model()
+
+    assert await chat.find("dog") == ["puppy arrived"]
 
 
 async def test_the_local_model_finds_a_paraphrase(chat, use_model):
@@ -204,7 +249,7 @@ async def test_a_search_does_not_wait_to_read_a_large_groups_vectors(chat, stora
     await semantic.catch_up(chat.store)
 
     assert await chat.find("dog") == []
-    await SearchIndexWorker(storage, semantic, is_busy=lambda: False).load_vectors()
+    await SearchIndexWorker(storage, semantic, bool, int).load_vectors()
     assert await chat.find("dog") == ["puppy arrived"]
 
 

@@ -6,6 +6,7 @@ import threading
 import pytest
 from aiohttp import web
 
+from bot.core.clock import HOUR
 from bot.providers.embeddings import download
 from bot.providers.embeddings.local import LocalEmbeddingBackend
 from bot.providers.errors import ModelError
@@ -48,6 +49,10 @@ async def test_a_chat_that_ends_does_not_wait_for_the_download_and_leaves_none_r
 
     runner, address = await start_server([web.route("*", "/{path:.*}", never_answer)])
     hub = {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_ETAG_TIMEOUT": "9999"}
+    await stage.start()
+    stage.clock.advance(-HOUR)
+    await stage.say(stage.ada, "old enough to be embedded")
+    await stage.kill()
     chat = await spawn(tmp_path, "chat", **stage.variables | hub | {"EMBEDDINGS": "auto", "HF_HUB_OFFLINE": "0"})
     await eventually(asked.is_set)
     result = await finish(chat, "/catchup\n")

@@ -9,7 +9,14 @@ from repositories.search.shortlist import ShortlistQuery
 from tests.recall.support import Chat, run_sql
 from tests.support.database import only_on_sqlite
 
-SEARCH_TABLES = ("search_groups", "message_index", "unindexed_messages", "unembedded_messages", "message_vectors")
+SEARCH_TABLES = (
+    "search_groups",
+    "message_index",
+    "unindexed_messages",
+    "unembedded_messages",
+    "message_vectors",
+    "passage_messages",
+)
 
 
 @pytest.mark.parametrize("was_indexed", [True, False])
@@ -34,7 +41,7 @@ async def test_rows_that_another_writer_adds_in_bulk_are_indexed_in_the_backgrou
                                  disposition, rule)
            SELECT 'harbour', 'general', 'bulk' || i, 'Ada', 'word' || i, i * 86400000, 1, '', '' FROM n""",
     )
-    await SearchIndexWorker(storage, None, is_busy=lambda: True).index_words()
+    await SearchIndexWorker(storage, None, lambda: True, int).index_words()
 
     assert not await chat.store.index.is_behind()
     assert await chat.find("word7") == ["word7"]
@@ -42,9 +49,10 @@ async def test_rows_that_another_writer_adds_in_bulk_are_indexed_in_the_backgrou
 
 async def test_deleting_a_group_leaves_nothing_of_it(chat, tmp_path):
     await chat.say("Ada", "indexed")
+    await chat.answer("Ben", "and embedded")
     await chat.store.index.catch_up()
     await chat.store.vectors.adopt("some/2")
-    await chat.store.vectors.save("some/2", dict.fromkeys(await chat.store.vectors.waiting(1), b"ab"))
+    await chat.store.vectors.save("some/2", {tuple(await chat.store.vectors.waiting(2)): b"ab"})
     await chat.say("Ada", "waiting")
     run_sql(tmp_path, "DELETE FROM groups")
 

@@ -4,6 +4,7 @@ import asyncio
 
 import aiohttp
 
+from bot.core.clock import system_clock
 from bot.jobs.indexing import SearchIndexWorker
 from init.environment import Environment
 from init.wiring.recall import open_recall
@@ -26,7 +27,7 @@ async def test_a_message_is_embedded_by_one_process_only(tmp_path):
         await chat.say("Ada", "puppy arrived")
         await chat.store.index.catch_up()
         await asyncio.gather(
-            *(SearchIndexWorker(each, recall.semantic, bool).embed_while_idle() for each in (here, there))
+            *(SearchIndexWorker(each, recall.semantic, bool, system_clock).embed_while_idle() for each in (here, there))
         )
     await endpoint.runner.cleanup()
 

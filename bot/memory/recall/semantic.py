@@ -1,26 +1,32 @@
 """Recalls by meaning: embeds a group's messages, and finds those that are close to a query."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
+from bot.core.clock import MINUTE
 from bot.core.locks import KeyedLocks
 from bot.memory.recall.vector_index import MOST_VECTORS, BinaryVectorIndex, pack, unpack
-from bot.providers.embeddings.embedder import Embedder, Vectors
+from bot.providers.embeddings.embedder import LONGEST_TEXT, Embedder, Vectors
 from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
 from bot.providers.spending.embeddings import EmbeddingMeter
-from repositories.search.vectors import MessageVectorRepository
+from repositories.search.terms import index_terms
+from repositories.search.vectors import MessageVectorRepository, Passage, UnembeddedMessage
 from repositories.storage import GroupStore
 
-BATCH = 32
+BATCH = 32  # passages
+READ_FOR_A_BATCH = 256  # messages
+PASSAGE_CHARACTERS = 200
+PASSAGE_PAUSE = 30 * MINUTE
 READ_AT_ONCE = 4096
 COMPARED = 250  # vectors that are read for a query
 MINIMUM_SIMILARITY = 0.15
 GROUPS_KEPT = 512
+QUERIES_KEPT, QUERY_SECONDS = 64, 60  # for the other searches of the same turn
 TEXT_FAULTS = frozenset({ModelErrorKind.REJECTED, ModelErrorKind.TOO_LONG})
 
 
@@ -58,6 +64,7 @@ class SemanticIndex:
         self.embedder, self._meter = embedder, meter
         self.partly_loaded: set[str] = set()  # groups with more vectors than a search could wait to read
         self._indexes: LRUCache[tuple[str, str], BinaryVectorIndex] = LRUCache(MOST_VECTORS, len)  # by group and space
+        self._queries: TTLCache[tuple[str, str, str | None], Vectors] = TTLCache(QUERIES_KEPT, QUERY_SECONDS)
         self._locks = KeyedLocks()
 
     async def catch_up(self, store: GroupStore) -> None:
@@ -70,22 +77,31 @@ class SemanticIndex:
         """Embed a few of the messages that wait, and return how many were dealt with."""
         space = await self.embedder.prepare()  # first, so that a mistyped model does not cost the old vectors
         await store.vectors.adopt(space)
-        waiting = await store.vectors.waiting(BATCH)
-        vectors = await self.embed(store, [each.text for each in waiting if each.text.strip()])
-        await store.vectors.save(space, {each: vectors.get(each.text) for each in waiting})
-        return len(waiting)
+        waiting, language = await store.vectors.waiting(READ_FOR_A_BATCH), await store.index.language()
+        telling = {each for each in waiting if index_terms(each.text[:LONGEST_TEXT], language)}  # not "ok", nor "lol"
+        texts = {passage: "\n".join(each.text for each in passage) for passage in _passages(telling)[:BATCH]}
+        vectors = await self.embed(store, list(dict.fromkeys(texts.values())))
+        done: dict[Passage, bytes | None] = {(each,): None for each in waiting if each not in telling}
+        done |= {passage: vectors.get(text) for passage, text in texts.items()}
+        await store.vectors.save(space, done)
+        return sum(map(len, done))
 
     async def load_vectors(self, store: GroupStore) -> None:
         """Read all of a group's vectors, so that a search compares them all."""
         self.partly_loaded.add(group_id := store.vectors.group_id)
-        while group_id in self.partly_loaded and (space := self.embedder.space):
+        while group_id in self.partly_loaded and (space := await store.vectors.space_of_any()):
             async with self._locks.hold(group_id):
                 await self._load_more(store, space)
+        self.partly_loaded.discard(group_id)
 
-    async def look_up(self, store: GroupStore, text: str, member_id: str = "") -> QuerySimilarities | None:
+    async def look_up(
+        self, store: GroupStore, text: str, member_id: str = "", exclude: Collection[int] = ()
+    ) -> QuerySimilarities | None:
         """Compare a text with the group's messages. None if there is nothing to compare, or no model just now."""
-        space = self.embedder.space
-        if not (space and text.strip()) or (query := await self.embed_query(store, text, member_id)) is None:
+        space = await store.vectors.space_of_any(ignoring=exclude) if text.strip() else None
+        if not (space and space.startswith(f"{self.embedder.model}/")):
+            return None
+        if (query := await self.embed_query(store, text, member_id)) is None or space != self.embedder.space:
             return None
         async with self._locks.hold(store.vectors.group_id):
             if not (index := await self._load_more(store, space)):
@@ -97,14 +113,17 @@ class SemanticIndex:
 
     async def embed_query(self, store: GroupStore, text: str, member_id: str = "") -> Vectors | None:
         """The vector of a text that a turn waits for. None if the model is slow, fails or is over the budget."""
-        if self.embedder.is_paused:
-            return None
+        group_id = store.vectors.group_id
+        if (known := self._queries.get((group_id, text, self.embedder.space))) is not None or self.embedder.is_paused:
+            return known
         try:
             async with self._paying(store, [text], member_id):
                 embedded = await self.embedder.try_embed([text])
         except OverBudget:
             return None
-        return None if embedded is None else embedded[0]
+        return (
+            None if embedded is None else self._queries.setdefault((group_id, text, self.embedder.space), embedded[0])
+        )
 
     async def embed(self, store: GroupStore, texts: Sequence[str]) -> dict[str, bytes]:
         """The packed vectors of texts that can wait. One that the endpoint refuses is left out."""
@@ -141,3 +160,22 @@ class SemanticIndex:
         while len(self._indexes) > GROUPS_KEPT:
             self._indexes.popitem()
         return index
+
+
+def _passages(messages: Iterable[UnembeddedMessage]) -> list[Passage]:
+    """Join short messages that follow each other, since one by itself says little. The oldest come first."""
+    passages: list[Passage] = []
+    for message in sorted(messages):
+        if passages and _continues(passages[-1], message):
+            passages[-1] += (message,)
+        else:
+            passages.append((message,))
+    return sorted(passages, key=lambda passage: passage[0].seq)
+
+
+def _continues(passage: Passage, message: UnembeddedMessage) -> bool:
+    return (
+        message.conversation_id == passage[-1].conversation_id
+        and message.sent_at - passage[-1].sent_at <= PASSAGE_PAUSE
+        and sum(len(each.text) for each in (*passage, message)) <= PASSAGE_CHARACTERS
+    )

@@ -27,6 +27,11 @@ class RecallService:
     bot_name: str
     semantic: "SemanticIndex | None" = None
 
+    async def load_vectors(self, store: GroupStore) -> None:
+        """Read all of a group's vectors now, in a process that has no background task to do so."""
+        if self.semantic:
+            await self.semantic.load_vectors(store)
+
     async def search(
         self,
         store: GroupStore,
@@ -58,7 +63,9 @@ class RecallService:
             return []
         interpreted = interpret(parsed, frequencies, asker, is_search=is_search)
         compared = (
-            await self.semantic.look_up(store, interpreted.topic, asker.id if asker else "") if self.semantic else None
+            await self.semantic.look_up(store, interpreted.topic, asker.id if asker else "", exclude)
+            if self.semantic
+            else None
         )
         if not (interpreted.weights or interpreted.period or compared):
             return []

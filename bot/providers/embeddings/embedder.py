@@ -14,7 +14,7 @@ from bot.providers.errors import ModelError, ModelErrorKind
 log = Log(__name__)
 Vectors = NDArray[np.float32]  # one row a text, each of length 1
 LONGEST_TEXT = 1000  # characters
-TURN_TIMEOUT_SECONDS = 1.5
+TURN_TIMEOUT_SECONDS, LOADING_TIMEOUT_SECONDS = 1.5, 5
 PAUSE_SECONDS = 60
 
 
@@ -36,8 +36,12 @@ class Embedder:
 
     def __init__(self, backend: EmbeddingBackend, seconds: Callable[[], float] = time.monotonic) -> None:
         self._backend, self._seconds = backend, seconds
-        self._paused_until = 0.0
+        self._paused_until, self._loading = 0.0, asyncio.Lock()
         self.space: str | None = None  # the same for vectors that can be compared; None until it is prepared
+
+    @property
+    def model(self) -> str:
+        return self._backend.name
 
     @property
     def is_paused(self) -> bool:
@@ -45,33 +49,35 @@ class Embedder:
 
     async def prepare(self, may_download: bool = True) -> str:
         """Load the model and prove that it works. Return its space, or raise `ModelError`."""
-        if not self.space:
-            await self._backend.load(may_download)
-            [trial] = await self._backend.embed([self._backend.name])
-            self.space = f"{self._backend.name}/{len(trial)}"
-        return self.space
+        async with self._loading:
+            if not self.space:
+                await self._backend.load(may_download)
+                [trial] = await self._backend.embed([self.model])
+                self.space = f"{self.model}/{len(trial)}"
+            return self.space
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """Embed texts for work that can wait. Call `prepare` first. Raises `ModelError`."""
         vectors = await self._backend.embed([text[:LONGEST_TEXT] for text in texts])
-        if self.space != f"{self._backend.name}/{vectors.shape[1]}":
+        if self.space != f"{self.model}/{vectors.shape[1]}":
             self.space = None
             raise ModelError(ModelErrorKind.SERVER, "the size of the vectors has changed")
         return normalised(vectors)
 
     async def check(self) -> None:
         """Raise `ModelError` unless a harmless text can be embedded."""
-        await self.embed([self._backend.name])
+        await self.embed([self.model])
 
     async def try_embed(self, texts: Sequence[str]) -> Vectors | None:
-        """Embed texts for a turn, or return None if the model is not ready, is slow or fails.
+        """Embed texts for a turn, loading the model if need be. Return None if it is missing, is slow or fails.
 
         After a failure the model is not asked for `PAUSE_SECONDS`.
         """
-        if not self.space or self.is_paused:
+        if self.is_paused:
             return None
         try:
-            async with asyncio.timeout(TURN_TIMEOUT_SECONDS):
+            async with asyncio.timeout(TURN_TIMEOUT_SECONDS if self.space else LOADING_TIMEOUT_SECONDS):
+                await self.prepare(may_download=False)
                 return await self.embed(texts)
         except (ModelError, TimeoutError) as error:
             self._paused_until = self._seconds() + PAUSE_SECONDS

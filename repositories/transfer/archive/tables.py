@@ -56,7 +56,8 @@ LEFT_OUT = {
     **dict.fromkeys(("cooldowns", "limit_notices"), "they run out"),
     **dict.fromkeys(("bridges", "bridge_offers", "bridge_arrivals", "bridge_copies"), "it takes both sides' consent"),
     **dict.fromkeys(
-        ("search_groups", "unindexed_messages", "unembedded_messages", "message_vectors"), "made again from messages"
+        ("search_groups", "unindexed_messages", "unembedded_messages", "message_vectors", "passage_messages"),
+        "made again from messages",
     ),
 }
 
