@@ -45,6 +45,7 @@ from repositories.memory.lore import LoreRepository
 from repositories.memory.message_recap_queue import MessageRecapQueue
 from repositories.memory.message_recaps import MessageRecapRepository
 from repositories.memory.notes import NotesRepository
+from repositories.memory.period_summaries import PeriodSummaryRepository
 from repositories.memory.scene_recaps import SceneRecapRepository
 from repositories.memory.scenes import SceneRepository
 from repositories.memory.working_memory import WorkingMemoryRepository
@@ -112,6 +113,7 @@ class GroupStore:
         self.message_data = MessageDataRepository(scope, buffer)
         self.message_recaps = MessageRecapRepository(scope)
         self.message_recap_queue = MessageRecapQueue(scope)
+        self.period_summaries = PeriodSummaryRepository(scope)
         self.missed_messages = MissedMessagesRepository(scope)
         self.queue = TurnQueue(scope)
         self.turns = TurnRepository(scope, charge_buffer)

@@ -1,6 +1,6 @@
 """Declares all that a tool may know of the turn that calls it. `bot.chat` implements the protocols."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -84,6 +84,9 @@ class MemoryAccess(Protocol):
 
     async def search(self, query: str) -> str: ...
 
+    async def read_history(self, arguments: Mapping[str, str], tokens: int) -> str:
+        """Return a page of old messages. `arguments` may have `around`, `after`, `before` and `channel`."""
+
 
 @dataclass(frozen=True)
 class TurnContext:
@@ -110,3 +113,4 @@ class TurnContext:
     chat: ChatActions
     plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
     forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked
+    result_tokens: int = 2000  # a longer result of this call is cut short

@@ -1,4 +1,4 @@
-"""Sends the model a task and some material, for scene recaps, message recaps and catch-ups."""
+"""Sends the model a task and some material, for scene recaps, message recaps and period summaries."""
 
 import asyncio
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from repositories.records import Message
 
 
 class NoUsableSummary(Exception):
-    """Raised when the model's answer to a request for a recap or a digest holds no usable text."""
+    """Raised when the model's answer to a request for a recap or a summary holds no usable text."""
 
 
 def numbered(messages: Sequence[Message], transcript: TranscriptRenderer, longest: int) -> list[str]:

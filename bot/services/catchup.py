@@ -1,40 +1,35 @@
 """Gathers what one member has missed, for `/catchup`. Each conversation is summarised by itself."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from bot.chat.history.verifier import StoredMessageVerifier
-from bot.chat.model_selection import ModelPurpose, ModelSelector
+from bot.chat.history.period_summaries import MOST_REQUESTS, PeriodSummary, PeriodSummaryService
 from bot.chat.rooms import Room
-from bot.core.clock import HOUR, MINUTE, Clock
-from bot.core.log import Log
+from bot.core.clock import MINUTE, Clock
+from bot.core.platform.history import END_OF_TIME
 from bot.core.rate_limiter import RateLimiter
-from bot.memory.digest import ChatDigest, ChatDigestWriter
-from bot.memory.summaries import NoUsableSummary
-from bot.providers.errors import ModelError
+from bot.memory.periods.outline import SummaryPoint, by_turns
 from locales import Refusal
 from repositories.audience.predicate import Audience
 from repositories.groups.conversations import Conversation
-from repositories.messages.missed import MissedMessages
-from repositories.records import Member
+from repositories.messages.audience_filtered import HistoryRange
+from repositories.records import Member, Message
 
-log = Log(__name__)
-MOST_SECTIONS, MOST_DIGESTS = 6, 3
-MOST_MESSAGES = 300  # of one conversation
-FEW_MESSAGES = 3  # are quicker to read than a summary
+MOST_SECTIONS = MOST_REQUESTS
 CATCHUPS_OF_A_MEMBER, CATCHUP_MINUTES = 5, 10
-DIGESTS_OF_A_GROUP = 30  # in an hour
 OF_EVERYONE = 1000
 
 
 @dataclass(frozen=True)
 class CatchupSection:
-    """What a member missed in one conversation: the messages, and their summary if one was made."""
+    """What a member missed in one conversation: the messages, and the summary of as many as have one."""
 
     conversation: Conversation
-    stretch: MissedMessages
-    digest: ChatDigest | None
+    count: int
+    messages: Sequence[Message]  # those that may be quoted, oldest first
+    points: Sequence[SummaryPoint]  # the most important first
+    summarised: int  # how many messages the points stand for
+    others: Sequence[Message]  # of `messages`, those that they do not
 
 
 @dataclass(frozen=True)
@@ -42,50 +37,44 @@ class CatchupReport:
     """All that a member missed, with a section for each of the busiest conversations."""
 
     sections: Sequence[CatchupSection]
-    left_out: int  # further conversations with news
+    left_out: Sequence[Conversation]  # the further ones with news
 
 
 class CatchupService:
-    """Builds the `/catchup` report from what the member can read. It limits how often members and groups may ask."""
+    """Builds the `/catchup` report from what the member can read. It limits how often a member may ask."""
 
-    def __init__(self, models: ModelSelector, verifier: StoredMessageVerifier, bot_name: str, clock: Clock) -> None:
-        self._models, self._verifier, self._bot_name, self._clock = models, verifier, bot_name, clock
+    def __init__(self, summaries: PeriodSummaryService, clock: Clock) -> None:
+        self._summaries, self._clock = summaries, clock
         self._requests = RateLimiter(CATCHUPS_OF_A_MEMBER, OF_EVERYONE, CATCHUP_MINUTES * MINUTE)
-        self._digests = RateLimiter(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
 
-    async def report(self, room: Room, member: Member, audience: Audience, since: int) -> CatchupReport:
+    async def report(
+        self, room: Room, member: Member, audience: Audience, since: int, only: Collection[str] = ()
+    ) -> CatchupReport:
         """Gather what was said since then: in this conversation first, and then in the busiest."""
         if not self._requests.take(f"{room.group.id}/{member.id}", self._clock()):
             raise Refusal("commands.catchup.too_often", count=CATCHUPS_OF_A_MEMBER, minutes=CATCHUP_MINUTES)
         conversations = {each.id: each for each in await room.store.conversations.all()}
-        counts = await room.store.missed_messages.counts(
-            since, await room.store.conversations.readable_by(audience), audience
-        )
+        ids = only or await room.store.conversations.readable_by(audience)
+        counts = await room.store.missed_messages.counts(since, ids, audience)
         active = sorted(filter(counts.get, counts), key=lambda key: (key != room.id, -counts[key], key))
-        worth_a_digest = [key for key in active if counts[key] > FEW_MESSAGES][:MOST_DIGESTS]
+        if not active:
+            return CatchupReport([], [])
+        wanted = HistoryRange.of_times(audience, since + 1, END_OF_TIME, active[:MOST_SECTIONS])
+        summary = await self._summaries.summarise(room, wanted, member)
+        counts = await room.store.missed_messages.counts(since, active, audience)  # some may have gone meanwhile
+        return CatchupReport(
+            [_section(summary, conversations[key], counts[key]) for key in active if key in summary.sections],
+            [conversations[key] for key in active if counts[key] and key not in summary.sections],
+        )
 
-        async def section(key: str) -> CatchupSection | None:
-            repository = room.store.missed_messages
-            stretch, digest = await repository.since(key, since, audience, MOST_MESSAGES), None
-            if stretch and await self._verifier.check(room, (stretch.first, *stretch.latest)):
-                stretch = await repository.since(key, since, audience, MOST_MESSAGES)
-            if stretch and key in worth_a_digest:
-                digest = await self._digest(room, member, stretch)
-                if not await repository.are_unchanged((stretch.first, *stretch.latest), audience):
-                    stretch, digest = await repository.since(key, since, audience, MOST_MESSAGES), None
-            return CatchupSection(conversations[key], stretch, digest) if stretch else None
 
-        sections = await asyncio.gather(*map(section, active[:MOST_SECTIONS]))
-        return CatchupReport([each for each in sections if each], len(active[MOST_SECTIONS:]))
-
-    async def _digest(self, room: Room, member: Member, stretch: MissedMessages) -> ChatDigest | None:
-        model = self._models.chain(room, ModelPurpose.CATCHUP, member)
-        # A tiny model copies or invents, where the messages themselves would be true.
-        if model.is_tiny or not self._digests.take(room.group.id, self._clock()):
-            return None
-        writer = ChatDigestWriter(model, room.settings, room.texts, self._bot_name)
-        try:
-            return await writer.digest(stretch.latest, member)
-        except (ModelError, NoUsableSummary) as error:
-            log.warning("digest_failed", conversation=stretch.first.conversation_id, cause=repr(error))
-            return None
+def _section(summary: PeriodSummary, conversation: Conversation, count: int) -> CatchupSection:
+    sections = summary.sections[conversation.id]
+    return CatchupSection(
+        conversation,
+        count,
+        messages=[message for each in sections for message in summary.quotable(each)],
+        points=by_turns([each.points for each in reversed(sections)]),
+        summarised=sum(len(each.messages) for each in sections if each.points),
+        others=[message for each in sections if not each.points for message in summary.quotable(each)],
+    )

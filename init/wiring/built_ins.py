@@ -8,6 +8,7 @@ from bot.chat.context.documents import DocumentExcerptSource
 from bot.chat.context.lore import ActiveLoreSource
 from bot.chat.context.memory import RelevantFactsSource, WorkingMemorySource
 from bot.chat.context.other_conversations import OtherConversationsSource
+from bot.chat.context.period import PeriodSource
 from bot.chat.context.persona import (
     GroupInstructionsSource,
     PersonaFeedbackSource,
@@ -29,6 +30,7 @@ from init.wiring.dependencies import BotDependencies
 from init.wiring.web_tools import web_tools
 from tools.actions import action_tools
 from tools.dice import RollDiceTool
+from tools.history import ReadHistoryTool
 from tools.memory import memory_tools
 from tools.reminders import CreateReminderTool
 
@@ -54,12 +56,13 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         ),
         Plugin(
             "memory",
-            tools=memory_tools(texts, MEMORY_TOOLS),
+            tools=[*memory_tools(texts, MEMORY_TOOLS), ReadHistoryTool(texts, MEMORY_TOOLS)],
             sources=[
                 WorkingMemorySource(),
                 OtherConversationsSource(shared.verifier),
                 MemberAliasesSource(),
                 RelevantFactsSource(),
+                PeriodSource(shared.period_summaries),
                 RecalledMessagesSource(deps.recall, shared.verifier),
                 DocumentExcerptSource(shared.document_search),
                 CitingRequestSource(),

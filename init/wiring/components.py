@@ -19,6 +19,8 @@ from bot.chat.effects.extraction_queue import FactExtractionEnqueuer
 from bot.chat.effects.message_recap_queue import MessageRecapEnqueuer
 from bot.chat.effects.stage import ModelHealth
 from bot.chat.generation.tool_context import TurnContextFactory
+from bot.chat.history.period_summaries import PeriodSummaryService
+from bot.chat.history.ranges import HistoryRangeLoader
 from bot.chat.history.reader import HistoryReader
 from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.model_selection import ModelSelector
@@ -92,12 +94,16 @@ class SharedComponents:
         self.verifier = StoredMessageVerifier(HistoryReader(self.updater, self.rooms, platforms), self.tasks)
         self.document_search = DocumentSearch()
         self.memory_search = MemorySearch(deps.recall, self.verifier, self.document_search)
+        self.period_summaries = PeriodSummaryService(
+            HistoryRangeLoader(self.verifier), self.models, self.tasks, environment.bot_name, clock
+        )
         self.scene_recaps = SceneRecapService(self.models, environment.bot_name, clock)
         self.lore_indexes = LoreIndexCache()
 
         # Tools and attachments
         self.turn_context_factory = TurnContextFactory(
             memory_search=self.memory_search,
+            period_summaries=self.period_summaries,
             meter=self.meter,
             clock=clock,
             retry_seconds=deps.redelivery_seconds,

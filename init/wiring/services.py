@@ -85,7 +85,7 @@ def build_services(
         transfers=transfers,
         login_links=LoginLinkService(rooms=rooms, platforms=deps.platforms, transfers=transfers, clock=clock),
         recap_queue=shared.recap_queue,
-        catchup=CatchupService(models=shared.models, verifier=shared.verifier, bot_name=bot_name, clock=clock),
+        catchup=CatchupService(shared.period_summaries, clock),
         clock=clock,
         started_at=clock(),
     )

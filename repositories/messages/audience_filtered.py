@@ -1,10 +1,31 @@
-"""Reads a conversation for an audience other than its own readers."""
+"""Reads messages in order, for an audience other than their conversation's own readers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from repositories.audience.predicate import Audience, visible
+from repositories.db.dialect import as_entries
 from repositories.db.scope import GroupRepository
 from repositories.memory.story import TimelineStretch
 from repositories.messages.queries import HERE, SELECT_MESSAGES, to_message
-from repositories.records import Message, TimelinePosition
+from repositories.records import AuthorKind, Message, TimelinePosition
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryRange:
+    """The messages between two positions that an audience may see, in some conversations or in all."""
+
+    audience: Audience
+    after: TimelinePosition
+    before: TimelinePosition
+    conversation_ids: Collection[str] | None = None
+
+    @classmethod
+    def of_times(
+        cls, audience: Audience, start: int, end: int, conversation_ids: Collection[str] | None = None
+    ) -> "HistoryRange":
+        """From `start` up to, but without, `end`."""
+        return cls(audience, TimelinePosition(start, 0), TimelinePosition(end, 0), conversation_ids)
 
 
 class AudienceFilteredMessageRepository(GroupRepository):
@@ -23,6 +44,31 @@ class AudienceFilteredMessageRepository(GroupRepository):
             **audience.params,
         )
         return [to_message(row) for row in rows]
+
+    async def within(self, wanted: HistoryRange, limit: int, *, latest: bool = False) -> list[Message]:
+        """Return the first or the latest messages of a range, oldest first. Scheduled notes are none."""
+        ids, order = wanted.conversation_ids, "DESC" if latest else "ASC"
+        if ids is None:
+            there = "1 = 1"
+        elif len(ids) == 1:  # its index gives the order
+            there = "m.conversation_id = :conversation"
+        else:
+            there = f"m.conversation_id IN (SELECT entry.key FROM {self._db.dialect.entries.format(':conversations')})"
+        rows = await self._db.fetch(
+            f"""{SELECT_MESSAGES} WHERE m.group_id = :group AND {there} AND m.sent_at BETWEEN :after_at AND :before_at
+                AND (m.sent_at, m.seq) > (:after_at, :after_seq) AND (m.sent_at, m.seq) < (:before_at, :before_seq)
+                AND m.seq <= :horizon AND a.kind <> '{AuthorKind.SYSTEM}' AND {visible("m")}
+                ORDER BY m.sent_at {order}, m.seq {order} LIMIT :limit""",
+            conversation=next(iter(ids or ()), ""),
+            conversations=as_entries(dict.fromkeys(ids or (), "")),
+            after_at=wanted.after.sent_at,
+            after_seq=wanted.after.seq,
+            before_at=wanted.before.sent_at,
+            before_seq=wanted.before.seq,
+            limit=limit,
+            **wanted.audience.params,
+        )
+        return [to_message(row) for row in (reversed(rows) if latest else rows)]
 
     async def withheld_stretches(self, conversation_id: str, audience: Audience) -> list[TimelineStretch]:
         """Return the stretches whose recap the audience may not see. An overlapping recap may repeat it."""

@@ -1,14 +1,16 @@
 import asyncio
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from bot.commands.framework.text_syntax import read_options
+from bot.commands.general.catchup import catch_up
 from bot.core.clock import DAY, HOUR, MINUTE, to_datetime, to_milliseconds
 from bot.core.timeparse.past import parse_past_time
 from bot.providers.streaming import StreamingModel
-from bot.services.catchup import CATCHUP_MINUTES, CATCHUPS_OF_A_MEMBER, MOST_DIGESTS, MOST_SECTIONS
+from bot.services.catchup import CATCHUP_MINUTES, CATCHUPS_OF_A_MEMBER, MOST_SECTIONS
 from tests.support.discord_objects import PRIVATE_THREAD, PUBLIC_THREAD
 from tests.support.loopback import eventually
 from tests.support.model import Gate, Refuses
@@ -20,8 +22,8 @@ async def chatter(world, word, channel=None, count=5):
     return said
 
 
-async def catchup(world, user=None, channel=None, **options):
-    answer = await world.command(user or world.ben, "catchup", channel, **options)
+async def catchup(world, user=None, **options):
+    answer = await world.command(user or world.ben, "catchup", **options)
     await world.settle()
     assert answer.is_private
     return answer.text
@@ -92,23 +94,40 @@ async def test_it_is_useful_when_the_model_fails(world):
     assert "secret" not in text
 
 
-async def test_it_is_bounded_and_rate_limited(world):
+async def test_it_covers_every_conversation_or_names_it_and_is_rate_limited(world):
     for number in range(MOST_SECTIONS + 2):
-        await chatter(world, "busyword", world.discord.channel(world.server, f"room{number}"), count=4)
-    assert "not shown: 2" in await catchup(world)
-    assert len(world.model.requests) == MOST_DIGESTS
+        await chatter(world, "busyword", world.discord.channel(world.server, f"room{number:02}"), count=4)
+    text = await catchup(world)
+    assert len(set(re.findall(r"room\d\d", text))) == MOST_SECTIONS + 2
+    assert "Not shown (2): room16, room17" in text
+    assert len(world.model.requests) == MOST_SECTIONS
 
     answers = [await catchup(world) for _ in range(CATCHUPS_OF_A_MEMBER)]
     assert ["try again" in answer for answer in answers] == [False] * (CATCHUPS_OF_A_MEMBER - 1) + [True]
+    assert len(world.model.requests) == MOST_SECTIONS  # the summaries were kept
     world.clock.advance(CATCHUP_MINUTES * MINUTE)
     assert "try again" not in await catchup(world)
 
 
-async def test_it_says_when_the_summary_covers_only_the_end(world):
-    await world.configure(context_tokens=1000)
-    await chatter(world, "many " * 100, count=12)
+async def test_it_takes_a_channel_and_dates_what_spans_days(world):
+    plans, staff = (world.discord.channel(world.server, name, is_hidden=name == "staff") for name in ("plans", "staff"))
+    await chatter(world, "generalword")
+    await chatter(world, "staffword", staff)
+    await chatter(world, "planword", plans)
+    day = f"{to_datetime(world.clock(), UTC):%Y-%m-%d}"
+    world.clock.advance(2 * DAY)
+    await chatter(world, "planword", plans)
+    world.model.will("- Braga it is [1]")
 
-    assert re.search("messages: 12.*From the latest 5:", await catchup(world), re.DOTALL)
+    assert f"- {day}: Braga it is" in await catchup(world, since="3 days", channel="#Plans")
+    assert [(words(request.text), day in request.text) for request in world.model.requests] == [({"planword"}, True)]
+    assert "No channel called staff" in await catchup(world, channel="staff")
+    assert set(await world.suggest(world.ben, "catchup", channel="")) == {"general", "plans"}
+
+
+def test_a_typed_time_needs_no_quotes():
+    assert read_options(catch_up, "3 days channel:plans") == {"since": "3 days", "channel": "plans"}
+    assert read_options(catch_up, "last night") == {"since": "last night"}
 
 
 async def test_what_is_withdrawn_before_or_during_the_summary_stays_out(world):

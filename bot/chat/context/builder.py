@@ -25,7 +25,7 @@ LARGEST_REPLY = 0.25  # of a model's whole context
 LARGEST_TOOLS = 1 / 3  # of a model's whole context, for the tools' schemas
 RESERVED_FOR_HISTORY = 0.25  # of the budget, whatever the other sources would like
 RESULTS_SHARE = 0.25  # what the tool results of one round may add to the prompt's budget
-KEPT_WHOLE = ("persona", "instructions", "preset")  # the sources that may exceed their share by the spare tokens
+KEPT_WHOLE = ("persona", "instructions", "preset", "period")  # these sources may exceed their share by the spare tokens
 SPARE_TOKENS = 16_000
 LONGEST_STAY = 30 * MINUTE  # how long someone who cannot read the history is assumed to have been present
 

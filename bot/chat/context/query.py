@@ -39,10 +39,18 @@ class SearchQuery:
         return query_terms(self.asked, self.language) if is_ambiguous else []
 
 
+def asked_text(material: Material) -> str:
+    """The turn's questions, without the name that calls the bot."""
+    return _without_name(material, "\n".join(question.text for question in material.turn.record.questions))
+
+
+def _without_name(material: Material, text: str) -> str:
+    return re.sub(rf"@?(?<!\w){re.escape(material.turn.persona.name)}(?!\w)[,:]?", " ", text, flags=re.IGNORECASE)
+
+
 def search_query(material: Material) -> SearchQuery:
-    name = re.compile(rf"@?(?<!\w){re.escape(material.turn.persona.name)}(?!\w)[,:]?", re.IGNORECASE)
-    asked = name.sub(" ", "\n".join(question.text for question in material.turn.record.questions))
-    earlier = [name.sub(" ", clip(each.text, FOLLOWED_UP_TOKENS)) for each in _followed_up(material, asked)]
+    asked = asked_text(material)
+    earlier = [_without_name(material, clip(each.text, FOLLOWED_UP_TOKENS)) for each in _followed_up(material, asked)]
     return SearchQuery(asked, earlier, material.language)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.chat.context.period import is_only_about_a_period
 from bot.chat.context.query import search_query
 from bot.chat.context.quoting import LONGEST_MESSAGE_TOKENS, MessageQuoter
 from bot.chat.context.source import Material
@@ -40,7 +41,7 @@ class RecalledMessagesSource:
 
     async def _search(self, material: Material) -> Sequence[Message]:
         room, record = material.turn.room, material.turn.record
-        if not (limit := room.settings[RECALLED_MESSAGES]):
+        if not (limit := room.settings[RECALLED_MESSAGES]) or is_only_about_a_period(material):
             return []
         shown, query = {message.seq for message in (*material.earlier, *material.current)}, search_query(material)
         subject = query.possible_new_subject

@@ -15,7 +15,7 @@ from bot.chat.planning import Turn
 from bot.core.log import Log
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.model_output.text_tool_calls import TextToolCallParser
-from bot.core.prompt import BYTES_PER_TOKEN, PromptMessage, ToolCall, clip
+from bot.core.prompt import BYTES_PER_TOKEN, PromptMessage, ToolCall, clip, estimate_tokens
 from bot.core.transcript import indent
 from bot.providers.model import Completion, ModelRequest
 from locales import Refusal
@@ -53,9 +53,14 @@ class Toolbox:
         """Run the calls. Return the model's message followed by a result for each, all results within `tokens`."""
         calls = completion.tool_calls[:MOST_CALLS]
         distinct = {(call.name, call.arguments): call for call in calls}
-        results = dict(zip(distinct, await asyncio.gather(*map(self._result, distinct.values())), strict=True))
+        share = tokens // len(calls)
+        framing = max(
+            estimate_tokens(self.context.texts("prompt.tools.data", tool=each.name, data="")) for each in calls
+        )
+        toolbox = replace(self, context=replace(self.context, result_tokens=share - framing))
+        results = dict(zip(distinct, await asyncio.gather(*map(toolbox._result, distinct.values())), strict=True))
         return [replayable(replace(completion, tool_calls=calls))] + [
-            PromptMessage("tool", clip(results[call.name, call.arguments], tokens // len(calls)), answers_call=call.id)
+            PromptMessage("tool", clip(results[call.name, call.arguments], share), answers_call=call.id)
             for call in calls
         ]
 

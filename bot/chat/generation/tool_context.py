@@ -9,6 +9,7 @@ from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.context.memory_search import MemorySearch
 from bot.chat.generation.tool_chat import TurnChatActions
 from bot.chat.generation.tool_memory import TurnMemoryActions
+from bot.chat.history.period_summaries import PeriodSummaryService
 from bot.chat.planning import Turn
 from bot.chat.spending import ToolSpendingTracker, spending_account_for
 from bot.config.tools import DISABLED_TOOLS
@@ -23,6 +24,7 @@ class TurnContextFactory:
     """Builds the `TurnContext` that tools are called with, bound to the turn's group and askers."""
 
     memory_search: MemorySearch
+    period_summaries: PeriodSummaryService
     meter: SpendingMeter
     clock: Clock
     retry_seconds: Sequence[float]
@@ -48,7 +50,7 @@ class TurnContextFactory:
             disabled_tools=room.settings[DISABLED_TOOLS],
             settings=room.settings,
             spending=await ToolSpendingTracker.on(spending_account_for(room, self.meter, asker, turn.id)),
-            memory=TurnMemoryActions(turn, self.memory_search, self.clock),
+            memory=TurnMemoryActions(turn, self.memory_search, self.period_summaries, self.clock),
             chat=TurnChatActions(turn, capabilities, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
             forbidden_tools=await self.access_checker.forbidden_tools(

@@ -1,8 +1,11 @@
 """Gives a turn's tools access to memory."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bot.chat.context.memory_search import MemorySearch
+from bot.chat.generation.tool_history import HistoryPager
+from bot.chat.history.period_summaries import PeriodSummaryService
 from bot.chat.personas.witnessed import knows_own_scenes_only
 from bot.chat.planning import Turn
 from bot.core.clock import Clock
@@ -19,6 +22,7 @@ class TurnMemoryActions:
 
     turn: Turn
     memory_search: MemorySearch
+    period_summaries: PeriodSummaryService
     clock: Clock
 
     async def remember(self, text: str, about: str) -> str:
@@ -52,6 +56,9 @@ class TurnMemoryActions:
         room, questions = self.turn.room, self.turn.record.questions
         found = await self.memory_search.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
         return found.render_for_model(room, self.turn.author, self.turn.references)
+
+    async def read_history(self, arguments: Mapping[str, str], tokens: int) -> str:
+        return await HistoryPager(self.turn, self.period_summaries, self.clock(), arguments, tokens).read()
 
     async def _editor(self) -> MemoryEditor:
         """Return an editor whose changes cite the questions, and the messages that they reply to: "remember that"."""

@@ -29,7 +29,7 @@ class StoredMessageVerifier:
     async def check(self, room: Room, messages: Iterable[Message]) -> bool:
         """Return whether any needed a check. If so they may have been edited or deleted, so load them again."""
         unchecked = defaultdict(list)
-        for message in filter(self._needs_check, messages):
+        for message in filter(self.needs_check, messages):
             unchecked[message.conversation_id].append(message)
         if checks := [self.tasks.spawn(self._check(room, key, some)) for key, some in unchecked.items()]:
             await asyncio.wait(checks, timeout=DEADLINE_SECONDS)
@@ -39,10 +39,10 @@ class StoredMessageVerifier:
         """Return search results as they are now, without those that could not be checked in time."""
         if not await self.check(room, found):
             return found
-        checked = [message.seq for message in found if not self._needs_check(message)]
+        checked = [message.seq for message in found if not self.needs_check(message)]
         return await room.store.search.messages(room.audience, checked)
 
-    def _needs_check(self, message: Message) -> bool:
+    def needs_check(self, message: Message) -> bool:
         if message.rule == IMPORTED or message in self.reader.checked:
             return False
         return self.reader.history(message.conversation_id) is not None

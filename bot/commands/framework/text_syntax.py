@@ -53,10 +53,11 @@ def read_options(command: Command, text: str, *, has_file: bool = False) -> dict
     """Split the text into option values. Named ones are taken first; what precedes them fills the rest in order."""
     options = [option for option in command.options if not (has_file and option.type is Upload)]
     rest, values = _split_at_names(text, {option.name for option in options})
-    # The last text that is required takes all that is left, so that it needs no quotes.
+    # The last text that is required, or else no name from a list, takes all that is left, so that it needs no quotes.
     wanted = [option for option in options if option.name not in values]
     free_text = [option for option in wanted if option.type not in (int, bool) and not option.choices]
-    greedy = next(reversed([option for option in free_text if option.is_required] or free_text), None)
+    phrases = [option for option in free_text if option.type is str and not option.suggest]
+    greedy = next(reversed([option for option in free_text if option.is_required] or phrases or free_text), None)
     for option in wanted:
         if not (match := NEXT_VALUE.match(rest)):
             break

@@ -26,7 +26,8 @@ BOUND = rf"(?<![毎隔\d])((?:{DAY})(?:の?(?:{CLOCK}))?|{CLOCK})"
 # Where running text names past days. Some of the words are Chinese.
 PAST_DAYS = re.compile(
     rf"(?:\d{{4}}年|[去昨]年の?)?(?<!\d)\d\d?月(?:\d\d?[日号])?|\d{{4}}年|先週の?{WEEKDAY}曜日?"
-    rf"|[\d{DIGITS}十]+(?:日|週間|[かカヵヶケ箇]月|年)前|一昨日|おととい|前天|昨[日天夜晩年]|先週末?|上[周週]|先月|上[个個]月|去年"
+    rf"|[\d{DIGITS}十]+(?:日|週間|[かカヵヶケ箇]月|年)前|一昨日|おととい|前天|昨[日天夜晩年]|先週末?|"
+    r"今[日週月](?!末)(?=.*(?:まとめ|要約|あった))|上[周週]|先月|上[个個]月|去年"
 )
 WORDS = {
     "おととい|前天": "day before yesterday",

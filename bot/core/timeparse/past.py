@@ -20,24 +20,24 @@ from bot.core.timeparse.days import (
 )
 from bot.core.timeparse.english import FULL_WEEKDAY, MONTH, AmbiguousTime
 from bot.core.timeparse.japanese import PAST_DAYS
+from bot.core.timeparse.named_periods import ASKS_WHAT_HAPPENED, Days, Mention, named_periods
 from bot.core.timeparse.scanning import DAYS, TIMES_OF_DAY, Parts, amounts_in, has, joined, require_single, scan
 from bot.core.timeparse.time_of_day import offset_of, time_of_day
 from bot.core.timeparse.zones import check_season, read_zone
 from locales import Refusal
 from repositories.search.shortlist import SearchPeriod
 
-Days = tuple[date, date]  # the first, and the one after the last
 DAY_PART_STARTS = {"morning": time(5), "afternoon": time(12), "evening": time(17), "night": time(18)}
 
 WORD = re.compile(r"[a-z0-9]+(?:[-/.][a-z0-9]+)*(?:(?<=\.\d\d)\.)?")
 # Every mention of days has one of these words.
 KEY_WORD = re.compile(
-    rf"(?:mid-)?{MONTH}|{FULL_WEEKDAY}|ago|yesterday|today|night|morning|week(?:end)?|month|year|(?:19|20)\d\d"
-    r"|\d+[-/.]\d+[-/.]\d*"
+    rf"(?:mid-)?{MONTH}|{FULL_WEEKDAY}|ago|yesterday|today|night|morning|week(?:end|s)?|days|months?|year"
+    r"|(?:19|20)\d\d|\d+[-/.]\d+[-/.]\d*"
 )
 MOST_KEY_WORDS, WORDS_AROUND = 6, 3
 ON_THE_CALENDAR = re.compile(rf"\b{MONTH}|\d{{4}}|\d[月./-]")
-PAST_TENSE = re.compile(r"\b(?:did|was|were|said|happened)\b")
+PAST_TENSE = re.compile(rf"\b(?:did|was|were|said|been|missed)\b|{ASKS_WHAT_HAPPENED.pattern}")
 INTRODUCED = re.compile(r"(?:in|of|during|since|last|this|early|late|mid)\b")
 
 
@@ -118,18 +118,26 @@ def _one(unit: str, first: date) -> Days:
 def extract_period(folded: str, now: int, zone: tzinfo) -> tuple[SearchPeriod | None, str]:
     """The days that a folded text names, and the text without those words.
 
-    Of several mentions, a date comes before words such as "last Friday", and fewer days before more.
+    After "since" they run to today. Of several mentions, a date comes before words such as "last Friday", and
+    fewer days before more.
     """
     today, found = to_datetime(now, zone).date(), []
-    for spans in _possible_mentions(folded):
-        for start, end in spans:
-            with contextlib.suppress(Refusal, ValueError, OverflowError):
-                if days := _days_mentioned(folded, start, end, today):
-                    first, after = (to_milliseconds(datetime.combine(day, time(), zone)) for day in days)
-                    rank = (not ON_THE_CALENDAR.search(folded, start, end), after - first)
-                    found.append((rank, SearchPeriod(first, after), f"{folded[:start]} {folded[end:]}"))
-                    break
+    for (first_day, after_day), (start, end) in (*_scanned_periods(folded, today), *named_periods(folded, today, zone)):
+        first, after = (to_milliseconds(datetime.combine(day, time(), zone)) for day in (first_day, after_day))
+        rank = (not ON_THE_CALENDAR.search(folded, start, end), after - first)
+        if folded.startswith("since ", start) or folded.endswith("since ", 0, start):
+            after = max(after, to_milliseconds(datetime.combine(today + timedelta(1), time(), zone)))
+        found.append((rank, SearchPeriod(first, after), f"{folded[:start]} {folded[end:]}"))
     return min(found, key=lambda each: each[0])[1:] if found else (None, folded)
+
+
+def _scanned_periods(folded: str, today: date) -> Iterator[Mention]:
+    for spans in _possible_mentions(folded):
+        for span in spans:
+            with contextlib.suppress(Refusal, ValueError, OverflowError):
+                if days := _days_mentioned(folded, *span, today):
+                    yield days, span
+                    break
 
 
 def _possible_mentions(text: str) -> Iterator[list[tuple[int, int]]]:
@@ -158,7 +166,8 @@ def _days_mentioned(text: str, start: int, end: int, today: date) -> Days | None
     if parts.keys() & {"period", "weekday", "month_day"} and (words.endswith(" of") or text.startswith(" of ", end)):
         return None  # "the last week of August"
     if parts.keys() & {"month", "year"}:
-        is_introduced = bool(INTRODUCED.match(words)) and not re.match("['’]s", text[end:])
+        is_asked_for = ASKS_WHAT_HAPPENED.search(text, 0, start) and not text[end:].strip(" .!?")  # "summarise March"
+        is_introduced = bool(INTRODUCED.match(words) or is_asked_for) and not re.match("['’]s", text[end:])
         is_clear = has(parts, "month", "year") or is_introduced or not words.isascii()
     elif parts.keys() & {"date", "slashed_date", "duration"} or re.search("last|yesterday", words):
         is_clear = True

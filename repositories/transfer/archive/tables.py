@@ -48,6 +48,7 @@ LEFT_OUT = {
     "model_keys": "secrets",
     "reasonings": "kept only to be given back to the model that wrote them",
     "permission_sets": "an item's line holds its own, and a conversation gets its from the platform",
+    "period_summaries": "made again from messages",
     "resets": "kept only to undo one; what they changed is archived",
     **dict.fromkeys(("erasures", "purges"), "they outlive the group"),
     "mappings": "only an owner or an admin gives a conversation to a group",

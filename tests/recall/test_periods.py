@@ -1,0 +1,270 @@
+"""Questions about a period, its summaries, and the tool `read_history`."""
+
+import asyncio
+import itertools
+import json
+import re
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from bot.chat.history.period_summaries import MOST_REQUESTS
+from bot.core.clock import DAY, HOUR, MINUTE, to_datetime, to_milliseconds
+from bot.memory.periods.question import period_question
+from repositories.messages.queries import append_message
+from repositories.records import IMPORTED, AdmissionVerdict, Disposition, Member, NewMessage
+from repositories.search.language import ENGLISH
+from tests.support.loopback import eventually
+from tests.support.model import Calls, Gate, Refuses
+
+PADDING = "and then we went on about the weather for quite a while"
+IDS = itertools.count()
+
+
+@pytest.fixture
+async def monday(world):
+    """The start of last week. It is now noon on a Wednesday."""
+    now = to_datetime(world.clock(), UTC)
+    wednesday = now.replace(hour=12, minute=0, second=0, microsecond=0) + timedelta(9 - now.weekday())
+    world.clock.advance(to_milliseconds(wednesday) - world.clock())
+    world.model.responder = summing_up
+    await world.say(world.ada, "morning")
+    return to_milliseconds(wednesday) - 9 * DAY - 12 * HOUR
+
+
+def is_for_a_summary(request):
+    return "the most important first" in request.system
+
+
+def summing_up(request):
+    if not is_for_a_summary(request):
+        return ["Okay."]
+    notes = re.findall(r"note\d+", request.text)
+    return [f"Here you are:\n- From {notes[0]} to {notes[-1]} {' '.join(re.findall('[a-z]+word', request.text))} [1]"]
+
+
+def summaries(world):
+    return [request for request in world.model.requests if is_for_a_summary(request)]
+
+
+async def store(world, times, channel=None, text=PADDING):
+    """Put Cleo's messages `note0`, `note1` and so on in the past, as an import does."""
+    [group] = await world.storage.directory.groups()
+    here, cleo = f"discord:{(channel or world.general).id}", Member(f"discord:{world.cleo.id}", "Cleo")
+    verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, IMPORTED)
+    messages = [NewMessage(here, str(next(IDS)), cleo, f"note{n} {text}", at, verdict) for n, at in enumerate(times)]
+
+    async def work(tx):
+        for message in messages:
+            await append_message(tx, message)
+
+    await world.storage.group(group.id).timeline._db.write(work)
+
+
+async def period(world, question="summarise last week", channel=None):
+    await world.say(world.ben, f"@bot {question}", channel)
+    return re.search(r"\[The period that.*End of the period", world.model.last.text, re.DOTALL)[0]
+
+
+async def read(world, follows="Next page", **arguments):
+    """Have the model call the tool and follow its pages, and return them."""
+
+    def reading(request):
+        if is_for_a_summary(request):
+            return summing_up(request)
+        if not request.results:
+            return [Calls("read_history", arguments)]
+        link = re.search(rf"{follows}: read_history\((.*)\)", request.results[-1])
+        return [Calls("read_history", json.loads(link[1])) if link else "Okay."]
+
+    world.model.responder = reading
+    await world.say(world.ben, "@bot look it up")
+    return world.model.last.results
+
+
+def day(moment):
+    return f"{to_datetime(moment, UTC):%Y-%m-%d}"
+
+
+def notes(text):
+    return [int(number) for number in re.findall(r"note(\d+)", text)]
+
+
+async def test_a_busy_week_is_summed_up_from_all_its_messages_and_only_once(world, monday):
+    await store(world, [monday - HOUR], text="earlierword")
+    await store(world, [monday + number * 50 * MINUTE for number in range(190)])
+
+    shown = await period(world)
+
+    [request] = summaries(world)
+    assert notes(request.text) == list(range(190))
+    assert f"(Tuesday {day(monday + DAY)} 00:10)" in request.text
+    assert f"[In general, {day(monday)} – {day(monday + 6 * DAY)}: a summary of 190 messages]" in shown
+    assert f"\n- [m1] {day(monday)} From note0 to note189\n[End" in shown
+    assert "Older messages" not in world.model.last.text
+    assert await period(world, "what did we talk about last week?") == shown
+    assert len(summaries(world)) == 1
+    assert "catchup" in str(world.query("SELECT purpose FROM charges"))
+
+
+async def test_a_short_period_goes_in_whole_as_far_as_it_may_be_seen(world, monday):
+    staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    await world.say(world.cleo, "hello", staff)
+    await world.configure(timezone="Asia/Tokyo")
+    await store(world, [monday + 8 * DAY - 10 * HOUR + number * HOUR for number in range(26)])
+    await store(world, [monday + 8 * DAY], staff, "staffword")
+
+    shown = await period(world, "what happened yesterday?")
+
+    assert ("all of its messages: 24." in shown, notes(shown)) == (True, list(range(1, 25)))
+    assert "staffword" in await period(world, "what happened in #staff yesterday?", staff)
+    assert "No message of that period" in await period(world, "what happened at Christmas 2019?")
+    assert not summaries(world)
+
+
+async def test_a_summary_shows_only_where_its_origin_does(world, monday):
+    staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    await world.say(world.cleo, "hello", staff)
+    for channel, word in ((staff, "staffword"), (world.general, "openword")):
+        await store(world, [monday + number for number in range(150)], channel)
+        await store(world, [monday + DAY], channel, word)
+
+    assert "staffword" in await period(world, channel=staff)
+    assert re.findall("[a-z]+word", await period(world)) == ["openword"]
+    assert [len(re.findall("[a-z]+word", each.text)) for each in summaries(world)] == [1, 1]
+
+
+@pytest.mark.parametrize("change", ["edit", "delete", "optout", "erase", "late"])
+async def test_a_summary_goes_when_its_messages_change(world, monday, change):
+    said = await world.say(world.ada, "oldword")
+    await store(world, [monday + 7 * DAY + number for number in range(170)])
+    assert "oldword" in await period(world, "recap this week")
+    world.clock.advance(7 * DAY)
+    assert "oldword" in await period(world)
+
+    match change:
+        case "edit":
+            world.discord.edit(said, "newword")
+        case "delete":
+            world.discord.delete(said)
+        case "optout":
+            await world.command(world.ada, "privacy optout")
+        case "erase":
+            await world.command(world.ada, "privacy erase", confirm=True)
+        case "late":
+            await store(world, [monday + 8 * DAY], text="newword")
+    await world.settle()
+
+    assert bool(world.query("SELECT * FROM period_summaries")) == (change == "late")
+    shown = await period(world)
+    assert ("oldword" in shown, "newword" in shown) == (change == "late", change in ("edit", "late"))
+
+
+async def test_a_summary_of_what_was_deleted_meanwhile_is_neither_kept_nor_shown(world, monday):
+    said = await world.say(world.ada, "oldword")
+    await store(world, [monday + 7 * DAY + number for number in range(170)])
+    world.model.will(gate := Gate(), "- oldword [1]")
+    asking = asyncio.create_task(period(world, "recap this week"))
+    await gate.reached.wait()
+    world.discord.delete(said)
+    await eventually(lambda: world.query("SELECT * FROM tombstones"))
+    gate.opened.set()
+
+    assert "oldword" not in await asking
+    assert not world.query("SELECT * FROM period_summaries")
+
+
+async def test_a_long_period_costs_a_bounded_amount_and_the_next_ask_goes_on(world, monday):
+    await world.configure(context_tokens=2000)
+    await store(world, [monday - back * DAY + n for back in range(18, 0, -1) for n in range(6)], text="long " * 120)
+
+    first = await period(world, "summarise the last 30 days")
+    assert len(summaries(world)) == MOST_REQUESTS
+    assert "incomplete" in first
+    assert re.search(r"only a sample of \d of \d+ messages", first)
+
+    second = await period(world, "summarise the last 30 days")
+    assert "incomplete" not in second
+    assert len(summaries(world)) == 18 + 3  # the days, and then their weeks
+
+
+async def test_without_a_model_the_sample_says_what_it_is(world, monday):
+    await store(world, [monday + number * 50 * MINUTE for number in range(190)])
+    world.model.will(Refuses(400))
+
+    shown = await period(world)
+
+    assert "only a sample of 32 of 190 messages" in shown
+    assert all(day(monday + number * DAY) in shown for number in range(7))
+
+
+async def test_pages_skip_and_repeat_nothing_even_within_one_moment(world, monday):
+    await store(world, [monday + HOUR] * 150)
+
+    pages = await read(world, after=day(monday), before=day(monday), channel="#General")
+    assert len(pages) > 2
+    assert notes("".join(pages)) == list(range(150))
+    assert ("this period: 150" in pages[0], pages[-1].endswith("That is the last.]")) == (True, True)
+
+    pages = await read(world, follows="Earlier messages", before=day(monday + DAY))
+    assert notes("".join(reversed(pages))) == list(range(150))
+
+
+async def test_the_tool_sums_up_a_long_period_and_reads_on_from_a_point(world, monday):
+    await store(world, [monday + number * 20 * MINUTE for number in range(400)])
+    world.model.will(Calls("read_history", {"after": day(monday), "before": day(monday + 7 * DAY)}))
+    world.model.responder = lambda request: (
+        summing_up(request)
+        if is_for_a_summary(request) or len(request.results) > 2
+        else [Calls("read_history", {"around": each}) for each in ("[m2]", "m999")]
+    )
+
+    await world.say(world.ben, "@bot look it up")
+
+    summary, around, unknown = world.model.last.results
+    assert (summary.count("a summary of 72 messages"), "From note72 to note143" in summary) == (5, True)
+    assert notes(around) == list(range(67, 67 + len(notes(around))))
+    assert re.search(r'Earlier messages: .*"before".*note80 .*Next page: .*"after":"m\d+"}\)\]$', around, re.DOTALL)
+    assert "m999 is not the reference" in unknown
+
+
+async def test_the_tool_obeys_the_audience_and_a_redone_turns_horizon(world, monday):
+    staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    await world.say(world.cleo, "staffword", staff)
+    await world.say(world.cleo, "openword")
+    [hidden], [unknown] = [await read(world, channel=name) for name in ("staff", "stuff")]
+    assert hidden.replace("staff", "stuff") == unknown
+
+    [page] = await read(world, after=day(monday))
+    await store(world, [monday], text="laterword")
+    await world.command(world.ben, "retry")
+    await world.settle()
+
+    assert re.findall("[a-z]+word", page) == ["openword"]
+    assert world.model.last.results == [page]
+
+
+@pytest.mark.parametrize(
+    ("question", "days"),
+    [
+        ("Could you give me a quick summary of last week, please?", "25-12-01 25-12-08"),
+        ("what happened last Christmas?", "24-12-22 24-12-28"),
+        ("what did we do at Easter 2024?", "24-03-29 24-04-02"),
+        ("what did we get up to last summer?", "25-06-01 25-09-01"),
+        ("what did I miss since Monday?", "25-12-08 25-12-11"),
+        ("summarise March", "25-03-01 25-04-01"),
+        ("recap the last 24 hours", "25-12-09 25-12-10"),
+        *((each, "25-12-09 25-12-10") for each in ("¿qué pasó ayer?", "कल क्या हुआ?", "昨日何を話した？")),
+        *((each, "25-12-01 25-12-08") for each in ("Was war letzte Woche los?", "что было на прошлой неделе?")),
+        *((each, None) for each in ("who is bringing what this Christmas?", "what did we decide for Christmas?")),
+        *((each, None) for each in ("what did Ben cook yesterday?", "what's happening this week?", "कल क्या है?")),
+        *((each, None) for each in ("summarise last year's budget", "that's what I said yesterday")),
+    ],
+)
+def test_which_questions_are_about_a_period(question, days):
+    zone = ZoneInfo("Europe/Lisbon")
+    found = period_question(question, ENGLISH, to_milliseconds(datetime(2025, 12, 10, 12, tzinfo=zone)), zone)
+
+    assert (found and " ".join(f"{to_datetime(each, zone):%y-%m-%d}" for each in found.period)) == days
+    assert not (found and found.has_topic)
