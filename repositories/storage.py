@@ -39,6 +39,7 @@ from repositories.installation.reply_windows import InstallationReplyWindowRepos
 from repositories.installation.state import InstallationBacklogRepository, InstallationStateRepository
 from repositories.installation.unmapped_chats import InstallationUnmappedChatRepository
 from repositories.memory import documents
+from repositories.memory.document_vectors import DocumentVectorRepository, InstallationDocumentVectorRepository
 from repositories.memory.documents import DocumentRepository
 from repositories.memory.facts import FactRepository
 from repositories.memory.lore import LoreRepository
@@ -153,6 +154,7 @@ class GroupStore:
         self.import_journal = ImportJournal(scope, files)
         self.exports = ExportRepository(scope)
         self.documents = DocumentRepository(scope, files)
+        self.document_vectors = DocumentVectorRepository(scope)
         self.media = MediaRepository(scope, files)
         self.attachments = AttachmentRepository(scope)
         self.index = MessageIndexRepository(scope)
@@ -189,6 +191,7 @@ class Storage:
         self.imports = InstallationImportRepository(database, data_dir)
         self.erasures = InstallationErasureRepository(database)
         self.has_backups = partial(has_backups, data_dir)
+        self.document_vectors = InstallationDocumentVectorRepository(database)
         self.search_index = InstallationSearchIndexRepository(database)
 
     def _make_store(self, group_id: str) -> GroupStore:

@@ -8,6 +8,7 @@ from bot.core.clock import to_datetime
 from bot.core.prompt import clip
 from bot.core.transcript import one_line, plain_name
 from bot.core.uploads import Upload
+from bot.memory.documents.search import DocumentSearch
 from bot.memory.documents.uploader import DocumentSubmission, DocumentUploader, needs_approval
 from bot.services.actor import Actor
 from locales import Refusal
@@ -23,12 +24,15 @@ class DocumentService:
     """Changes a group's documents for a member. Each method returns the confirmation to show, or raises `Refusal`."""
 
     uploader: DocumentUploader
+    search: DocumentSearch
 
     async def add(self, actor: Actor, file: Upload) -> str:
         room, texts, is_admin = actor.room, actor.texts, actor.role >= Role.ADMIN
         is_pending = not is_admin and await needs_approval(room.store, room.conversation)
         submission = DocumentSubmission(file, actor.member, room.id, actor.at, is_admin, is_pending)
         added, parsed = await self.uploader.add(room.store.documents, submission, room.settings[DOCUMENT_LIMIT])
+        if self.search.semantic:
+            await self.search.semantic.embed_upload(room.store)
         document = added.document
         lines = [
             texts("commands.docs.add.done", name=document.name, id=document.id, passages=document.passages),

@@ -39,7 +39,7 @@ from bot.transfer.validation import ImportOptions, ValidatedImportFile, validate
 from init.environment import Environment
 from init.subcommands.group_option import find_group
 from init.wiring.credentials import own_account
-from init.wiring.recall import open_recall
+from init.wiring.recall import document_search, open_recall
 from locales import Catalog, Refusal, SetupError, Texts
 from repositories.groups.group import Group, new_group_id
 from repositories.records import Member
@@ -220,12 +220,15 @@ async def _new_group(storage: Storage, name: str, file: ValidatedImportFile) -> 
 
 
 async def _embed(recall: RecallService, store: GroupStore, progress: Progress, texts: Texts) -> list[ImportNotice]:
-    """Embed the new messages. They are stored by now, so a model that fails is only worth a warning."""
+    """Embed the new messages and documents. They are stored by now, so a failure is only worth a warning."""
     if recall.semantic:
         task, done = progress.add_task(texts("transfer.progress.embedding", count=0), total=None), 0
         try:
             while count := await recall.semantic.embed_batch(store):
                 progress.update(task, description=texts("transfer.progress.embedding", count=(done := done + count)))
+            documents = document_search(recall).semantic
+            while documents and await documents.embed_batch(store):
+                pass
         except ModelError as error:
             log.warning("import_not_embedded", cause=error.detail)
             return [ImportNotice("not_embedded", {})]

@@ -28,7 +28,6 @@ from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import RoomService
 from bot.chat.spending import SpendingMiddleware
 from bot.core.tasks import BackgroundTasks
-from bot.memory.documents.search import DocumentSearch
 from bot.memory.lore.index_cache import LoreIndexCache
 from bot.providers.private_accounts import PrivateAccountFactory
 from bot.services.model_accounts import ModelAccountService
@@ -38,6 +37,7 @@ from init.wiring.dependencies import BotDependencies
 from init.wiring.http import lazy_client
 from init.wiring.mcp import make_mcp_manager
 from init.wiring.media import make_transcriber, media_tools
+from init.wiring.recall import document_search
 from init.wiring.spending import make_meter, transcription_rate
 from tools.guard import Guard
 
@@ -92,7 +92,7 @@ class SharedComponents:
 
         # Memory
         self.verifier = StoredMessageVerifier(HistoryReader(self.updater, self.rooms, platforms), self.tasks)
-        self.document_search = DocumentSearch()
+        self.document_search = document_search(deps.recall)
         self.memory_search = MemorySearch(deps.recall, self.verifier, self.document_search)
         self.period_summaries = PeriodSummaryService(
             HistoryRangeLoader(self.verifier), self.models, self.tasks, environment.bot_name, clock

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from bot.core.clock import Clock, system_clock
+from bot.memory.documents.search import DocumentSearch
 from bot.memory.recall.service import RecallService
 from bot.providers.streaming import ModelEndpoint
 from init.environment import OPENAI_URL, Environment
@@ -41,6 +42,15 @@ async def open_recall(environment: Environment, clock: Clock = system_clock) -> 
         meter = EmbeddingMeter(make_meter(environment, clock), embedding_rate(environment))
         async with create_http_client() as http:
             yield _with_embeddings(environment, RemoteEmbeddingBackend(http, _endpoint(environment)), meter)
+
+
+def document_search(recall: RecallService) -> DocumentSearch:
+    """Search documents with the embeddings that recall has, if any."""
+    if not recall.semantic:
+        return DocumentSearch()
+    from bot.memory.documents.semantic import DocumentSemanticIndex
+
+    return DocumentSearch(DocumentSemanticIndex(recall.semantic))
 
 
 def _with_embeddings(

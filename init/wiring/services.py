@@ -58,7 +58,7 @@ def build_services(
         model_accounts=shared.model_accounts,
         usage=SpendingReportService(shared.meter, storage.ledger),
         health=shared.health,
-        documents=DocumentService(DocumentUploader()),
+        documents=DocumentService(DocumentUploader(), shared.document_search),
         lore=LoreService(shared.lore_indexes, bot_name),
         personas=PersonaService(bot_name),
         linking=GroupLinkService(storage, rooms),

@@ -69,6 +69,7 @@ class DocumentExcerptSource:
             asker_id=askers[-1],
             with_pending=len(set(askers)) == 1,
             leaving_out=shown.whole,
+            may_be_a_remark=True,
         )
         left = max(tokens - shown.tokens, int(tokens * KEPT_FOR_EXCERPTS))
         rendered = render_excerpts(excerpts, room.texts, turn.references, left)

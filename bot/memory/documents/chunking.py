@@ -1,18 +1,26 @@
-"""Cuts a text into passages that can be understood by themselves."""
+"""Cuts a text into passages that can be understood by themselves, and a passage into the statements to embed."""
 
 import itertools
 import re
 from collections.abc import Iterator
 
+import regex
+
 from bot.core.formatting.code_blocks import lines_with_fences
 from bot.core.formatting.splitting import split_message
 from bot.core.prompt import clip
+from bot.core.transcript import one_line
 
 PASSAGE_BYTES = 800  # bytes rather than characters, because tokens follow bytes
 HEADING_TOKENS, HEADER_TOKENS = 30, 300
 HEADING = re.compile(r"#{1,6} +\S.*")
 ROW = r"[^|\n]*\|.*"
 TABLE = re.compile(rf"^(?P<header>{ROW})\n(?P<rule>(?=.*\|)(?=.*-)[-|: ]+)(?P<rows>(?:\n{ROW})+)", re.MULTILINE)
+# After a sentence, or between lines unless the second goes on in lower case, as wrapped text does.
+STATEMENT_BREAK = regex.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？])|\n(?! *\p{Ll})")
+SHORTEST_STATEMENT_BYTES, LONGEST_STATEMENT_BYTES = 40, 400  # the local model reads no further
+MOST_STATEMENTS = 12  # of a passage
+LONGEST_PASSAGE_TOKENS = 800  # only an archive can hold a longer one
 
 
 def cut_passages(text: str) -> list[str]:
@@ -28,6 +36,21 @@ def cut_passages(text: str) -> list[str]:
         parts = _cut_section(section)
         passages += [*parts[:1], *(heading + part for part in parts[1:])]
     return passages
+
+
+def cut_statements(passage: str) -> list[str]:
+    """Cut a passage into about a sentence each, since one vector for several subjects is close to none of them.
+
+    A question stays with its answer, and a heading with what follows it.
+    """
+    passage = clip(passage, LONGEST_PASSAGE_TOKENS)
+    shortest = max(SHORTEST_STATEMENT_BYTES, len(passage.encode()) // MOST_STATEMENTS)
+    statements, is_complete = list[str](), True
+    for sentence in filter(None, map(one_line, STATEMENT_BREAK.split(passage))):
+        statements.append(sentence if is_complete else f"{statements.pop()} {sentence}")
+        leads_on = sentence.endswith(("?", "？", "؟", ":")) or HEADING.match(sentence)
+        is_complete = not leads_on and len(statements[-1].encode()) >= shortest
+    return [part for each in statements for part in _split(each, LONGEST_STATEMENT_BYTES)]
 
 
 def _cut_section(section: str) -> list[str]:
@@ -55,8 +78,8 @@ def _pack_rows(rows: str, room: int) -> list[str]:
     return parts
 
 
-def _split(text: str) -> list[str]:
-    return split_message(text, PASSAGE_BYTES * len(text) // len(text.encode())) if text else []
+def _split(text: str, size: int = PASSAGE_BYTES) -> list[str]:
+    return split_message(text, size * len(text) // len(text.encode())) if text else []
 
 
 def _sections(text: str) -> Iterator[str]:

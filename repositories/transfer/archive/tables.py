@@ -49,6 +49,7 @@ LEFT_OUT = {
     "reasonings": "kept only to be given back to the model that wrote them",
     "permission_sets": "an item's line holds its own, and a conversation gets its from the platform",
     "period_summaries": "made again from messages",
+    "document_vectors": "made again from documents",
     "resets": "kept only to undo one; what they changed is archived",
     **dict.fromkeys(("erasures", "purges"), "they outlive the group"),
     "mappings": "only an owner or an admin gives a conversation to a group",

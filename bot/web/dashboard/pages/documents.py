@@ -16,7 +16,7 @@ LONGEST_QUERY, MOST_EXCERPTS = 1000, 8
 @page("documents")
 async def show(context: PageContext) -> TemplateView:
     documents, audience, query = context.store.documents, await context.audience(), context.query["q"][:LONGEST_QUERY]
-    excerpts = await context.services.memory_search.documents.find(context.store, audience, query, limit=MOST_EXCERPTS)
+    excerpts = await context.services.documents.search.find(context.store, audience, query, limit=MOST_EXCERPTS)
     return TemplateView("documents", {"documents": await documents.shown_to(audience), "excerpts": excerpts})
 
 
