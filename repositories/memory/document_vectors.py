@@ -18,7 +18,7 @@ PROGRESS = f"""(
     SELECT MAX(v.position) FROM document_vectors v WHERE v.group_id = d.group_id AND v.document_id = d.id
 ) WHERE d.running_total <= {MOST_PASSAGES}"""
 GROUP_PROGRESS = PROGRESS.format(groups="d.group_id = :group")
-FIRST_WAITING = "CASE WHEN :space IN ('', tail.space) THEN COALESCE(tail.position + 1, 0) ELSE 0 END"
+FIRST_WAITING = "CASE WHEN :space IN (tail.space, RTRIM(tail.space, '0123456789')) THEN tail.position + 1 ELSE 0 END"
 IS_WAITING = f"""EXISTS (SELECT 1 FROM document_passages p WHERE p.group_id = d.group_id AND p.document_id = d.id
                          AND p.position >= {FIRST_WAITING} AND p.position < d.passages)"""
 
@@ -91,6 +91,6 @@ class InstallationDocumentVectorRepository:
     _db: Database
 
     async def groups_to_embed(self, space: str) -> list[str]:
-        """With an empty `space`, as before the model has been loaded, vectors in any space will do."""
+        """`space` may lack the number of dimensions at its end, which only a loaded model can tell."""
         sql = f"SELECT DISTINCT d.group_id FROM {PROGRESS.format(groups='1 = 1')} AND {IS_WAITING}"
         return [group_id for (group_id,) in await self._db.fetch(sql, space=space)]

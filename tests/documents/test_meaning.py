@@ -58,8 +58,8 @@ async def test_the_background_makes_up_for_an_outage_and_follows_a_change_of_mod
     await world.kill()
     endpoint.dimensions = 400
     await world.start(EMBEDDINGS="two", EMBEDDINGS_BASE_URL=endpoint.url)
-    for task in ("embedding", "document_embedding", "document_embedding"):
-        await world.run_periodic_task(task)
+    await world.run_periodic_task("document_embedding")
+    await world.run_periodic_task("document_embedding")
 
     assert await is_found(world)
     assert sum(ANSWER in texts for texts in endpoint.requests) == 3  # the outage, and once for each model

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bot.memory.recall.features import asks
 from repositories.audience.predicate import Audience
 from repositories.memory.documents import DocumentExcerpt, PassageKey, TermPostings
-from repositories.search.terms import query_terms
+from repositories.search.terms import fold, query_terms
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy
@@ -64,10 +64,11 @@ class DocumentSearch:
         if not ids_by_pending_of or not (terms := query_terms(query, language := await store.documents.language())):
             return []
         is_remark = may_be_a_remark and not asks(query, language)
+        topic = fold(query).strip()  # as recall has it, so that one query vector usually serves both
         keys: list[PassageKey] = []
         for pending_of, ids in sorted(ids_by_pending_of.items()):
             postings = await store.documents.postings(terms, audience, pending_of)
-            compared = await self.semantic.compare(store, ids, query.strip(), asker_id) if self.semantic else None
+            compared = await self.semantic.compare(store, ids, topic, asker_id) if self.semantic else None
             if compared or any(postings.positions.values()):
                 keys += await asyncio.to_thread(_rank, postings, compared, ids, is_remark, limit - len(keys))
         return await store.documents.excerpts(keys, audience) if keys else []

@@ -50,8 +50,8 @@ class DocumentSemanticIndex:
 
     @property
     def space(self) -> str:
-        """Empty until the model has been loaded."""
-        return self._semantic.embedder.space or ""
+        """Until the model has been loaded, it lacks the number of dimensions at its end."""
+        return self._semantic.embedder.space or f"{self._semantic.embedder.model}/"
 
     async def embed_batch(self, store: GroupStore) -> bool:
         """Embed a few of the passages that wait, and tell whether there were any. Raises `ModelError`."""
@@ -79,7 +79,8 @@ class DocumentSemanticIndex:
         self, store: GroupStore, document_ids: Collection[str], text: str, member_id: str
     ) -> PassageSimilarities | None:
         """Compare a text with these documents. None if they have no vectors yet, or there is no model just now."""
-        embedded = [each for each in await store.document_vectors.embedded() if each.id in document_ids]
+        embedded = await store.document_vectors.embedded()
+        embedded = [each for each in embedded if each.id in document_ids and each.space.startswith(self.space)]
         if not embedded or (query := await self._semantic.embed_query(store, text, member_id)) is None:
             return None
         space = self.space
