@@ -40,7 +40,7 @@ PASSES = {"ru": 3}
 def stem(word: str, code: str) -> str:
     """The stem of a folded word, which may have gained an accent."""
     for ending, replacement in ENDINGS[code].items():
-        word = re.sub(ending, replacement, word)
+        word = re.sub(ending, replacement, word) or word
     stemmer = Stemmer(code, 0)
     for _ in range(PASSES.get(code, 1)):
         word = stemmer.stemWord(word) or word

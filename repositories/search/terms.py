@@ -14,7 +14,7 @@ from Stemmer import Stemmer
 
 from repositories.search.language import SearchLanguage, script_of
 from repositories.search.stemming import stem
-from repositories.search.word_lists import BASE_FORMS, CHAT_WORDS, NAMES_OR_VERBS, NOT_STOP_WORDS, STOP_WORDS
+from repositories.search.word_lists import BASE_FORMS, CHAT_WORDS, NAMES_OR_VERBS, NOT_STOP_WORDS, STOP_WORDS, ChatWords
 
 LONGEST_WORD = 40
 MOST_QUERY_TERMS = 32
@@ -71,16 +71,20 @@ def stop_words(code: str) -> frozenset[str]:
     """The folded stop words of one language."""
     if code == "en":
         return STOP_WORDS
-    # Snowball's lists, which Whoosh has, keep to grammar. The longer ones of `stop_words` drop "trabajo" and "Zeit".
-    from stop_words import get_stop_words
+    chat = CHAT_WORDS.get(code, ChatWords())
+    listed = [*_library_stop_words(code), *filter(WORD.fullmatch, f"{chat.fillers} {chat.question_words}".split())]
+    return frozenset(fold(word) for word in listed if word not in NOT_STOP_WORDS) - NOT_STOP_WORDS
+
+
+def _library_stop_words(code: str) -> list[str]:
+    """Snowball's lists, which Whoosh has, keep to grammar. Those of `stop_words` drop "trabajo", but have Hindi."""
     from whoosh.lang.stopwords import stoplists
 
-    chat = CHAT_WORDS.get(code)
-    listed = [
-        *(stoplists.get(code) or get_stop_words(code)),
-        *(f"{chat.fillers} {chat.question_words}".split() if chat else ()),
-    ]
-    return frozenset(fold(word) for word in listed if word not in NOT_STOP_WORDS) - NOT_STOP_WORDS
+    if code in stoplists:
+        return list(stoplists[code])
+    from stop_words import get_stop_words
+
+    return list(get_stop_words(code))
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import asyncio
 import gzip
-import json
 
 import pytest
 
@@ -13,13 +12,16 @@ from bot.memory.recall.service import RecallService
 from bot.memory.reindexing import follow_language, reindex_step
 from repositories.audience.predicate import OPERATOR
 from repositories.db.engines import DATABASE_FILE
+from repositories.groups.group import Group
+from repositories.provenance import Provenance
+from repositories.records import Member
 from repositories.search.detection import detect_language
 from repositories.search.language import ENGLISH, SearchLanguage
 from repositories.search.terms import index_terms
 from tests.recall.support import run_sql
 from tests.released.pin import RELEASED
 from tests.support.database import only_on_sqlite, open_storage, query
-from tests.support.process import kith
+from tests.transfer.archives import import_archive
 
 OPENING = "[Older messages"
 SPANISH = ["hola a todos, ¿qué tal el fin de semana?", "muy bien, gracias, pero con mucho trabajo en la casa"]
@@ -49,6 +51,13 @@ CONVERSATIONS = {
         "नमस्ते, धन्यवाद, मैं ठीक हूँ",
     ),
 }
+FOLLOW_UPS = {
+    "es": "y cuándo fue eso",
+    "pt": "e quando foi isso",
+    "de": "und wann war das",
+    "en ru": "а когда это было",
+    "en hi": "वह कब हुआ था",
+}
 
 
 async def talk(chat, lines, name="Zed"):
@@ -69,6 +78,7 @@ async def test_a_question_finds_other_forms_of_its_words_and_small_talk_finds_no
 
     assert OPENING not in await world.prompt(text=remark)
     assert message in await world.prompt(text=question)
+    assert message in await world.prompt(text=FOLLOW_UPS[code])
 
 
 @pytest.mark.parametrize(
@@ -155,6 +165,19 @@ async def test_a_name_finds_its_speaker_and_no_other(chat, code, names, text, qu
     assert await chat.find(question, limit=1) == [f"{text} 0"]
 
 
+async def test_a_nickname_finds_its_member_and_what_others_wrote_of_them(chat):
+    await talk(chat, SPANISH)
+    await chat.say("Francisco", "compré una moto")
+    await chat.say("Ana", "compré otra moto")
+    await chat.say("Ana", "Francisco odia las nueces")
+    member = Member("Francisco", "Francisco")
+    await chat.store.aliases.add(member, "Paco", Provenance("general", member, chat.now))
+    await follow_language(chat.store)
+
+    assert await chat.find("¿qué moto compró Paco?", limit=1) == ["compré una moto"]
+    assert "Francisco odia las nueces" in await chat.find("Paco")
+
+
 async def test_the_bots_own_language_does_not_count(chat):
     await talk(chat, IN_ENGLISH * 5, "Kith")
     await talk(chat, SPANISH)
@@ -169,7 +192,7 @@ async def test_search_is_whole_at_every_step_of_a_change_of_language(chat, stora
     await follow_language(chat.store)
     await talk(chat, ["alquilamos bicicletas", *SPANISH * 4])
     await chat.store.vectors.adopt("some/2")
-    await chat.store.vectors.save("some/2", dict.fromkeys(await chat.store.vectors.waiting(99), b"ab"))
+    await chat.store.vectors.save("some/2", {(each,): b"ab" for each in await chat.store.vectors.waiting(99)})
     vectors, steps = run_sql(tmp_path, "SELECT id FROM message_vectors"), 0
 
     while any(await asyncio.gather(reindex_step(chat.store), reindex_step(chat.store))):  # as two processes would
@@ -186,14 +209,17 @@ async def test_search_is_whole_at_every_step_of_a_change_of_language(chat, stora
     assert await storage.search_index.groups_to_reindex() == []
 
 
-async def test_an_import_is_searchable_in_its_language_when_it_returns(stage, tmp_path):
-    lines = [f"2{day}/03/2024, 10:00 - Ana: {text}" for day, text in enumerate([*SPANISH, "alquilé una bicicleta"])]
-    (file := tmp_path / "WhatsApp Chat with Familia.txt").write_text("\n".join(lines), "utf-8")
+async def test_an_import_is_indexed_once_and_in_its_language(chat, storage, monkeypatch):
+    texts, indexed = [*SPANISH, "alquilé una bicicleta"], []
+    export = "\n".join(f"2{day}/03/2024, 10:00 - Ana: {text}" for day, text in enumerate(texts))
+    monkeypatch.setattr(
+        "repositories.search.index.index_terms",
+        lambda text, language: indexed.append(text) or index_terms(text, language),
+    )
+    await import_archive(storage, Group("harbour", "Harbour", None), export.encode())
 
-    assert (await kith(stage, "import", file, "--group", "Familia")).status == 0
-    assert stage.query("SELECT language, next_language, reindex_before_at FROM search_groups") == [("es", None, None)]
-    found = await kith(stage, "recall", "¿quién alquilaba?", "--group", "Familia", "--json")
-    assert [each["text"] for each in json.loads(found.out)] == ["alquilé una bicicleta"]
+    assert indexed == texts
+    assert await chat.find("¿quién alquilaba?", where=None) == ["alquilé una bicicleta"]
 
 
 @only_on_sqlite
@@ -209,7 +235,7 @@ async def test_a_released_database_is_reindexed_in_the_background_even_across_re
         assert [await reindex_step(store), await reindex_step(store)] == [True, True]
 
     async with open_storage(tmp_path) as storage:
-        await SearchIndexWorker(storage, None, is_busy=lambda: True).follow_languages()
+        await SearchIndexWorker(storage, None, lambda: True, int).follow_languages()
         store = storage.group(group.id)
 
         assert await RecallService("Kith").search(store, OPERATOR, "alquiló", limit=1, now=0)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.core.timeparse.past import extract_period
-from repositories.search.language import ENGLISH
+from repositories.search.language import ENGLISH, LATIN, SCRIPTS, SearchLanguage
 from repositories.search.terms import index_terms, query_terms
 from tests.recall.support import moment
 
@@ -43,12 +43,15 @@ def test_a_query_has_each_term_once_and_no_stop_words():
 
 
 @settings(derandomize=True, deadline=None, database=None)
-@given(st.text() | st.lists(st.sampled_from([*'"*^:()-+{}# 猫é', " NEAR ", " NOT ", "x"])).map("".join))
-def test_whatever_the_text_each_term_is_one_plain_token(text):
+@given(
+    st.sampled_from([SearchLanguage.of([code, "hi", "ru"]) for code in SCRIPTS if SCRIPTS[code] == LATIN]),
+    st.text() | st.lists(st.sampled_from([*'"*^:()-+{}# 猫é', " NEAR ", " NOT ", "x", "й", "\u093c"])).map("".join),
+)
+def test_whatever_the_text_each_term_is_one_plain_token(language, text):
     with contextlib.closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE t USING fts5 (terms, tokenize = 'ascii', detail = none)")
-        index.execute("INSERT INTO t VALUES (?)", [" ".join(index_terms(text, ENGLISH))])
-        for term in query_terms(text, ENGLISH):
+        index.execute("INSERT INTO t VALUES (?)", [" ".join(index_terms(text, language))])
+        for term in query_terms(text, language):
             assert index.execute("SELECT rowid FROM t WHERE t MATCH ?", [term]).fetchall() == [(1,)]
 
 
