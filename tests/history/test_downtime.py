@@ -193,7 +193,7 @@ async def test_a_message_that_arrives_while_a_page_is_on_its_way_is_not_taken_fo
     assert stored(world) == 1
 
 
-@pytest.mark.parametrize("way", ["recall", "command", "tool", "catchup"])
+@pytest.mark.parametrize("way", ["recall", "command", "tool", "pages", "catchup"])
 @pytest.mark.parametrize("change", ["deleted", "edited", "none"])
 async def test_an_old_message_is_checked_before_it_is_shown_again(world, far_back, way, change):
     if change == "deleted":
@@ -207,8 +207,9 @@ async def test_an_old_message_is_checked_before_it_is_shown_again(world, far_bac
         shown = await world.prompt(text=QUESTION)
     elif way == "command":
         shown = await found(world, "boat")
-    elif way == "tool":
-        world.model.will(Calls("search_memory", {"query": "boat"}))
+    elif way in ("tool", "pages"):
+        call = Calls("search_memory", {"query": "boat"}) if way == "tool" else Calls("read_history", {"after": "2020"})
+        world.model.will(call)
         await world.prompt()
         shown = world.model.last.text
     else:

@@ -101,10 +101,11 @@ async def test_with_the_setting_a_persona_recalls_only_its_own_scenes(world):
     await world.command(world.ada, "scene edit", scene="1", text="They spoke of swordfish.")
 
     for channel in (deck, world.general):
-        world.model.will(Calls("search_memory", {"query": "password"}))
+        world.model.will(Calls("search_memory", {"query": "password"}), Calls("read_history", {"after": "2020"}))
         await prompt_of(world, "Otto", "what is the password?", channel)
         assert "swordfish" not in world.model.last.text
         assert "password is swordfish" in await prompt_of(world, "Mira", "what is the password?", channel)
+    assert "swordfish" not in await prompt_of(world, "Otto", "what happened in the last 2 days?")
     await world.configure(persona_own_scenes=False)
     assert "swordfish" in await prompt_of(world, "Otto")
 

@@ -40,7 +40,7 @@ def is_for_a_summary(request):
 def summing_up(request):
     if not is_for_a_summary(request):
         return ["Okay."]
-    notes = re.findall(r"note\d+", request.text)
+    notes = re.findall(r"note\d+", request.text) or ["nothing"]
     return [f"Here you are:\n- From {notes[0]} to {notes[-1]} {' '.join(re.findall('[a-z]+word', request.text))} [1]"]
 
 

@@ -147,7 +147,10 @@ class PeriodSummaryService:
             ask.failures += 1
             log.warning("period_summary_failed", conversation=part.messages[0].conversation_id, cause=repr(error))
         else:
-            await room.store.period_summaries.keep(part.messages, points)
+            if model.is_tiny:  # the chain has fallen back on one
+                ask.failures += 1
+            else:
+                await room.store.period_summaries.keep(part.messages, points)
 
 
 def _outlines(loaded: LoadedRange, room: Room, tokens: int) -> list[PeriodOutline]:

@@ -37,7 +37,7 @@ KEY_WORD = re.compile(
 )
 MOST_KEY_WORDS, WORDS_AROUND = 6, 3
 ON_THE_CALENDAR = re.compile(rf"\b{MONTH}|\d{{4}}|\d[月./-]")
-PAST_TENSE = re.compile(rf"\b(?:did|was|were|said|been|missed)\b|{ASKS_WHAT_HAPPENED.pattern}")
+PAST_TENSE = re.compile(rf"\b(?:did|was|were|said|missed|been (?:going|happening|up))\b|{ASKS_WHAT_HAPPENED.pattern}")
 INTRODUCED = re.compile(r"(?:in|of|during|since|last|this|early|late|mid)\b")
 
 

@@ -10,13 +10,14 @@ from typing import TypeVar
 from bot.core.clock import DAY, to_datetime
 from bot.core.prompt import estimate_tokens
 from bot.core.timeparse.days import start_of
+from bot.core.transcript import NOTABLE_SILENCE
 from repositories.memory.period_summaries import StoredPoint, fingerprint_of
 from repositories.records import Message
 
 T = TypeVar("T")
 KeptSummaries = Mapping[str, Sequence[StoredPoint]]  # by fingerprint
 FEW_MESSAGES = 3  # are quicker to read than a summary
-LONGEST_MESSAGE_TOKENS, LINE_TOKENS = 200, 8  # the latter for a line's number, speaker and share of the dates
+LONGEST_MESSAGE_TOKENS, NUMBER_TOKENS, DATE_TOKENS = 200, 3, 10
 # A period of more than this many days is told by that unit.
 UNITS = {"months": 45, "weeks": 10, "days": 0}
 
@@ -76,8 +77,11 @@ class PeriodOutline:
 
 def outline(messages: Sequence[Message], zone: tzinfo, tokens: int) -> PeriodOutline:
     """Divide by the calendar, and only as far as needed, so that other periods come to the same parts."""
-    sizes = {each.seq: min(estimate_tokens(each.text), LONGEST_MESSAGE_TOKENS) + LINE_TOKENS for each in messages}
     days = {each.seq: to_datetime(each.sent_at, zone).date() for each in messages}
+    sizes = {each.seq: _line_tokens(each) for each in messages}
+    for before, each in zip((None, *messages), messages, strict=False):
+        if not before or each.sent_at - before.sent_at >= NOTABLE_SILENCE or days[each.seq] != days[before.seq]:
+            sizes[each.seq] += DATE_TOKENS
 
     def fits(run: Sequence[Message]) -> bool:
         return sum(sizes[each.seq] for each in run) <= tokens
@@ -95,6 +99,11 @@ def outline(messages: Sequence[Message], zone: tzinfo, tokens: int) -> PeriodOut
 
     length = messages[-1].sent_at - messages[0].sent_at
     return divide(messages, [unit for unit, least in UNITS.items() if length >= least * DAY], is_merged=False)
+
+
+def _line_tokens(message: Message) -> int:
+    text = min(estimate_tokens(message.text), LONGEST_MESSAGE_TOKENS)
+    return NUMBER_TOKENS + estimate_tokens(message.author.name) + text
 
 
 def _filled(day: Sequence[Message], sizes: Mapping[int, int], tokens: int) -> Iterator[Sequence[Message]]:
