@@ -7,6 +7,7 @@ from tests.documents.test_docs import MINUTES, add
 from tests.recall.support import FakeEmbeddings
 from tests.support.discord_objects import File
 from tests.support.loopback import json_response
+from tests.support.model import Calls
 
 ANSWER = "puppy puppy puppy puppy welcome on Sundays"
 RULES = File("rules.md", f"{MINUTES}# Rules\nBoots are left in the porch, whatever the weather.\n{ANSWER}".encode())
@@ -22,7 +23,7 @@ async def endpoint():
 
 @pytest.fixture
 async def world(stage, endpoint):
-    await stage.start(EMBEDDINGS="one", EMBEDDINGS_BASE_URL=endpoint.url)
+    await stage.start(EMBEDDINGS="one", EMBEDDINGS_BASE_URL=endpoint.url, EMBEDDINGS_PRICE="10")
     return stage
 
 
@@ -63,6 +64,26 @@ async def test_the_background_makes_up_for_an_outage_and_follows_a_change_of_mod
 
     assert await is_found(world)
     assert sum(ANSWER in texts for texts in endpoint.requests) == 3  # the outage, and once for each model
+
+
+async def test_an_imported_document_is_embedded_within_the_budget_and_found_by_the_tool(world):
+    await add(world, world.ada, RULES)
+    [archive] = (await world.command(world.ada, "export")).files.values()
+    await world.command(world.ada, "docs remove", id="rules.md")
+    await world.configure(budget="$0/day")
+    await world.command(world.ada, "import", file=File("group.zip", archive), confirm=True)
+    await world.run_periodic_task("document_embedding")
+    assert world.query("SELECT 1 FROM document_vectors") == []
+
+    await world.configure(budget="$1/day")
+    await world.run_periodic_task("document_embedding")
+    world.model.will(Calls("search_memory", {"query": "dog"}))
+    await world.prompt(author=world.ada)
+
+    result = world.model.requests[-1].body["messages"][-1]["content"]
+    assert "[doc1] [From the document 'rules.md'" in result
+    assert ANSWER in result
+    assert "- embeddings: $0.0" in (await world.command(world.ada, "usage")).text
 
 
 async def test_documents_that_all_go_in_whole_are_not_searched(world, monkeypatch):
