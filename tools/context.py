@@ -11,6 +11,7 @@ from repositories.groups.plugin_data import PluginStore
 from repositories.records import Member, Role
 from tools.chat import ChatActions
 
+RESULT_TOKENS = 2000  # under the default budget
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
@@ -82,7 +83,8 @@ class MemoryAccess(Protocol):
     async def set_part(self, part: str, value: str | None) -> str:
         """Set one part of the working memory, and return all of it as it then stands."""
 
-    async def search(self, query: str) -> str: ...
+    async def search(self, query: str, filters: Mapping[str, str] | None = None, tokens: int = RESULT_TOKENS) -> str:
+        """Return what matches, as text. `filters` may have `person`, `channel`, `after` and `before`."""
 
     async def read_history(self, arguments: Mapping[str, str], tokens: int) -> str:
         """Return a page of old messages. `arguments` may have `around`, `after`, `before` and `channel`."""
@@ -113,4 +115,4 @@ class TurnContext:
     chat: ChatActions
     plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
     forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked
-    result_tokens: int = 2000  # a longer result of this call is cut short
+    result_tokens: int = RESULT_TOKENS  # a longer result of this call is cut short

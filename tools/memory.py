@@ -1,6 +1,6 @@
 """Defines the tools with which the model keeps and finds memories."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from locales import Texts
@@ -8,17 +8,24 @@ from tools.context import DeclaredSetting, TurnContext
 from tools.tool import Tool, ToolSpec
 
 SAVED = "saved"
+SEARCH_FILTERS = ("person", "channel", "after", "before")
+HISTORY_ARGUMENTS = ("around", "after", "before", "channel")
+NOT_GIVEN = ("", "null", "none")  # as models write an argument that they mean to omit
 
 
-def _spec(name: str, texts: Texts, required: str, *optional: str) -> ToolSpec:
-    """Build the spec of a memory tool, whose arguments are all text."""
+def _spec(name: str, texts: Texts, *arguments: str, required: int = 1) -> ToolSpec:
+    """Build the spec of a memory tool, whose arguments are all text. The first are required."""
     properties = {
         argument: {"type": "string", "description": texts(f"tools.{name}.{argument}_argument")}
-        for argument in (required, *optional)
+        for argument in arguments
     }
-    return ToolSpec(
-        name, texts(f"tools.{name}.about"), {"type": "object", "properties": properties, "required": [required]}
-    )
+    schema = {"type": "object", "properties": properties} | ({"required": [*arguments[:required]]} if required else {})
+    return ToolSpec(name, texts(f"tools.{name}.about"), schema)
+
+
+def _given(arguments: Mapping[str, Any], names: Sequence[str]) -> dict[str, str]:
+    written = {name: arguments.get(name, "").strip() for name in names}
+    return {name: value for name, value in written.items() if value.lower() not in NOT_GIVEN}
 
 
 class _MemoryWriteTool(Tool):
@@ -83,17 +90,35 @@ class SearchMemoryTool(Tool):
     brings_data = True
 
     def __init__(self, texts: Texts) -> None:
-        self.spec = _spec("search_memory", texts, "query")
+        self.spec = _spec("search_memory", texts, "query", *SEARCH_FILTERS)
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        return await turn.memory.search(arguments["query"]) or turn.texts("tools.search_memory.nothing")
+        found = await turn.memory.search(arguments["query"], _given(arguments, SEARCH_FILTERS), turn.result_tokens)
+        return found or turn.texts("tools.search_memory.nothing")
+
+
+class ReadHistoryTool(Tool):
+    """The tool `read_history`, which reads on from a message or through a period, in pages."""
+
+    brings_data = True
+
+    def __init__(self, texts: Texts) -> None:
+        self.spec = _spec("read_history", texts, *HISTORY_ARGUMENTS, required=0)
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return await turn.memory.read_history(_given(arguments, HISTORY_ARGUMENTS), turn.result_tokens)
 
 
 def memory_tools(texts: Texts, switch: DeclaredSetting[bool]) -> list[Tool]:
-    tools: list[Tool] = [
-        tool(texts)
-        for tool in (RememberTool, UpdateMemoryTool, SearchMemoryTool, UpdateNotesTool, UpdateWorkingMemoryTool)
-    ]
+    kinds = (
+        RememberTool,
+        UpdateMemoryTool,
+        SearchMemoryTool,
+        ReadHistoryTool,
+        UpdateNotesTool,
+        UpdateWorkingMemoryTool,
+    )
+    tools: list[Tool] = [kind(texts) for kind in kinds]
     for tool in tools:
         tool.switch = switch
     return tools

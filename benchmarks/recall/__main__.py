@@ -1,4 +1,7 @@
-"""Recall@10 on a file in LoCoMo's format: the share of a question's evidence among ten messages, on average."""
+"""How much of each question's evidence recall finds, in a file of LoCoMo's format.
+
+It gives the share that is in a turn's first prompt, and the share among the ten best messages (Recall@10).
+"""
 
 import asyncio
 import contextlib
@@ -7,13 +10,16 @@ import sqlite3
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.recall.groups import fill
 from benchmarks.recall.locomo import CATEGORIES, CONVERSATION, Sample, read_samples
+from benchmarks.recall.prompts import first_prompts
 from bot.core.clock import DAY
-from bot.memory.recall.service import RecallService
+from bot.core.transcript import one_line
+from bot.memory.recall.service import RecallRequest, RecallService
 from init.environment import load_environment
 from init.wiring.recall import open_recall
 from repositories.audience.predicate import Audience
@@ -36,16 +42,32 @@ def by_bm25(sample: Sample) -> Answers:
         return [[found for (found,) in index.execute(best, [match, LIMIT])] for match in matches]
 
 
-async def by_kith(sample: Sample, recall: RecallService, name: str) -> Answers:
+@dataclass(frozen=True)
+class Results:
+    best: Answers
+    prompted: Answers
+    prompt_sizes: list[int]
+
+
+async def by_kith(sample: Sample, recall: RecallService, name: str) -> Results:
+    postgres_url = os.environ.get("TEST_POSTGRES_URL")
     with tempfile.TemporaryDirectory() as folder:
-        async with open_storage(Path(folder), os.environ.get("TEST_POSTGRES_URL")) as storage:
+        async with open_storage(Path(folder), postgres_url) as storage:
             store = await fill(storage, name, [CONVERSATION], sample.messages)
             await (recall.semantic.catch_up(store) if recall.semantic else store.index.catch_up())
-            now, answers = max(message.sent_at for message in sample.messages) + DAY, []
+            now, best = max(message.sent_at for message in sample.messages) + DAY, []
             for question in sample.questions:
-                found = await recall.search(store, Audience(CONVERSATION), question.text, limit=LIMIT, now=now)
-                answers.append([message.platform_id for message in found])
-            return answers
+                found = await recall.search(store, Audience(CONVERSATION), RecallRequest(question.text, now), LIMIT)
+                best.append([message.platform_id for message in found])
+        variables = {"DATA_DIR": folder} | ({"DATABASE_URL": postgres_url} if postgres_url else {})
+        variables |= {} if recall.semantic else {"EMBEDDINGS": "off"}
+        prompts = await first_prompts(name, [each.text for each in sample.questions], variables)
+    lines = {each.platform_id: one_line(f"{each.author.name}: {each.text}") for each in sample.messages}
+    prompted = [
+        [each for each in question.evidence if lines[each] in one_line(prompt)]
+        for question, prompt in zip(sample.questions, prompts, strict=True)
+    ]
+    return Results(best, prompted, list(map(len, prompts)))
 
 
 def report(method: str, samples: Sequence[Sample], answers: Sequence[Answers]) -> None:
@@ -66,13 +88,14 @@ def print_row(title: str, cells: Sequence[str]) -> None:
 
 async def main(samples: Sequence[Sample]) -> None:
     print_row(f"{sum(len(each.questions) for each in samples)} questions", ["all", *CATEGORIES.values()])
-    report("plain bm25", samples, [by_bm25(sample) for sample in samples])
-    async with open_recall(load_environment()) as configured:
-        methods = {"Kith, no embeddings": RecallService(configured.bot_name)}
-        if configured.semantic:
-            methods["Kith, with embeddings"] = configured
-        for method, recall in methods.items():
-            report(method, samples, [await by_kith(each, recall, str(number)) for number, each in enumerate(samples)])
+    report("Recall@10 of plain bm25", samples, [by_bm25(sample) for sample in samples])
+    async with open_recall(load_environment()) as recall:
+        results = [await by_kith(each, recall, str(number)) for number, each in enumerate(samples)]
+    report("Recall@10", samples, [each.best for each in results])
+    report("in the first prompt", samples, [each.prompted for each in results])
+    sizes = [size for each in results for size in each.prompt_sizes]
+    embeddings = "with" if recall.semantic else "without"
+    print(f"{embeddings} embeddings; prompts have {mean(sizes):,.0f} characters on average, {max(sizes):,} at most")
 
 
 if __name__ == "__main__":

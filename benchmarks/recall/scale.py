@@ -12,7 +12,8 @@ from pathlib import Path
 
 from benchmarks.recall.chatter import CONVERSATIONS, SPAN, START, Chatter
 from benchmarks.recall.groups import fill
-from bot.memory.recall.service import RecallService
+from bot.chat.context.recall import MOST_TOKENS
+from bot.memory.recall.service import RecallRequest, RecallService
 from repositories.audience.predicate import Audience
 from repositories.db.engines import DATABASE_FILE
 from repositories.storage import open_storage
@@ -51,7 +52,8 @@ async def measure(folder: Path, questions: Sequence[str], with_vectors: bool) ->
             print(f"read the vectors in {time.process_time() - started:.1f} s of CPU")
         for question in questions:
             started, cpu_before = time.perf_counter(), time.process_time()
-            await recall.search(storage.group(GROUP), Audience(CONVERSATIONS[0]), question, limit=10, now=START + SPAN)
+            request = RecallRequest(question, START + SPAN)
+            await recall.passages(storage.group(GROUP), Audience(CONVERSATIONS[0]), request, MOST_TOKENS)
             wall.append(1000 * (time.perf_counter() - started))
             cpu.append(1000 * (time.process_time() - cpu_before))
     print(

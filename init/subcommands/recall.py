@@ -13,6 +13,7 @@ import orjson
 from bot.config.chat import zone_of
 from bot.config.setting import Settings
 from bot.core.clock import system_clock, to_datetime
+from bot.memory.recall.service import RecallRequest
 from bot.memory.reindexing import follow_language
 from init.environment import Environment
 from init.subcommands.group_option import find_group
@@ -41,7 +42,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         await follow_language(store)
         is_batch = arguments.query == "-"
         for query in _lines_of_input() if is_batch else [arguments.query]:
-            found = await recall.search(store, OPERATOR, query, limit=arguments.limit, now=system_clock(), zone=zone)
+            found = await recall.search(store, OPERATOR, RecallRequest(query, system_clock(), zone), arguments.limit)
             separator = "\t" if is_batch else "\n"
             print(
                 _as_json(found) if arguments.json else separator.join(_as_text(found, zone, catalog.operator)),

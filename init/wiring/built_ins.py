@@ -30,7 +30,6 @@ from init.wiring.dependencies import BotDependencies
 from init.wiring.web_tools import web_tools
 from tools.actions import action_tools
 from tools.dice import RollDiceTool
-from tools.history import ReadHistoryTool
 from tools.memory import memory_tools
 from tools.reminders import CreateReminderTool
 
@@ -56,7 +55,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         ),
         Plugin(
             "memory",
-            tools=[*memory_tools(texts, MEMORY_TOOLS), ReadHistoryTool(texts, MEMORY_TOOLS)],
+            tools=memory_tools(texts, MEMORY_TOOLS),
             sources=[
                 WorkingMemorySource(),
                 OtherConversationsSource(shared.verifier),

@@ -5,6 +5,7 @@ the event loop.
 """
 
 import heapq
+import itertools
 import math
 import sys
 from collections import defaultdict
@@ -27,19 +28,28 @@ MOST_COUNTED = 30_000  # a term in more messages than this is simply common
 MOST_HITS = 1500  # read for one term, the newest first
 MOST_TERMS = 8  # the rarest find the shortlist; all of them rank it
 MOST_CONSIDERED = 2000  # hits that are checked against the audience
-FACET_BONUS = 0.4  # of the best hit's score, for the right speaker and again for the right week
-NEIGHBOURS = 2  # on either side
+NAME_WEIGHT = 6  # of a rare name, against the rarity of words
+FACET_BONUS = 0.3  # of the best hit's score, for the right speaker and again for the right week
+RECENT_SHARES = (0.75, 0.3)  # of the best hit's score: the latest hits with each are kept, however many are better
+RECENT_HITS = 6  # for each of those
+MOST_WEEKS = 520  # of a period, the last
+NEIGHBOURS, NEIGHBOURS_OF_THE_BEST = 2, 12  # on either side
+BEST_HITS = 8
 MOST_REPLIES = 3
 LONGEST_PAUSE = 6 * 60 * 60 * 1000  # between neighbours
+LONGEST_DISCUSSION = 12 * LONGEST_PAUSE
 LONGEST_TEXT = 4000  # characters that are ranked
 
 # Joins are CROSS, which SQLite takes in the order given.
 WITH_AUTHOR = "messages m CROSS JOIN members a"
 BY_AUTHOR = f"a.group_id = m.group_id AND a.id = m.author_id AND a.id <> '{SYSTEM_ID}' AND {consented('m')}"
+CANDIDATE = f"""m.seq, m.conversation_id, m.platform_id, a.id, COALESCE(m.persona_name, a.name),
+    substr(m.text, 1, {LONGEST_TEXT}), m.sent_at, m.reply_to, m.disposition"""
 BEFORE = f"""m.sent_at BETWEEN seed.sent_at - {LONGEST_PAUSE} AND seed.sent_at
-    AND (m.sent_at < seed.sent_at OR m.seq < seed.seq) ORDER BY m.sent_at DESC, m.seq DESC LIMIT {NEIGHBOURS}"""
-AFTER = f"""m.sent_at BETWEEN seed.sent_at AND seed.sent_at + {LONGEST_PAUSE}
-    AND (m.sent_at > seed.sent_at OR m.seq > seed.seq) ORDER BY m.sent_at, m.seq LIMIT {NEIGHBOURS}"""
+    AND (m.sent_at < seed.sent_at OR m.seq < seed.seq) ORDER BY m.sent_at DESC, m.seq DESC LIMIT :count"""
+AFTER = """m.sent_at BETWEEN seed.sent_at AND seed.sent_at + :span
+    AND (m.sent_at > seed.sent_at OR m.seq > seed.seq) ORDER BY m.sent_at, m.seq LIMIT :count"""
+AMONG_PEOPLE = f"m.author_id <> '{SELF_ID}' AND m.disposition <> '{Disposition.RUN}'"
 REPLIES = f"m.reply_to = seed.platform_id ORDER BY m.seq LIMIT {MOST_REPLIES}"
 
 
@@ -63,19 +73,6 @@ class TermFrequencies:
         return math.log((self.messages + 1) / (self.written[term] + 0.5))
 
 
-@dataclass(frozen=True, slots=True)
-class ShortlistQuery:
-    """What a search looks for: weighted terms, speakers, a period, and messages of similar meaning."""
-
-    weights: Mapping[str, float]  # by term
-    speakers: Collection[str]  # terms of their names
-    period: SearchPeriod | None
-    similar: Sequence[int]  # messages that were found by their meaning, the best first
-    exclude: Collection[int]
-    size: int
-    within: str | None = None  # the id of the only conversation to search
-
-
 class SearchCandidate(NamedTuple):
     """A message on the shortlist, with just the fields that ranking needs."""
 
@@ -89,13 +86,51 @@ class SearchCandidate(NamedTuple):
     reply_to: str | None
     disposition: str
 
+    @property
+    def order(self) -> tuple[str, int, int]:
+        return self.conversation_id, self.sent_at, self.seq
+
+
+class QueriedName(NamedTuple):
+    """A name in a query: its terms as an author's name and as a word, and how much it tells that they are near."""
+
+    name: str
+    word: str
+    weight: float  # up to 1 for all of the query's names
+
+
+@dataclass(frozen=True, slots=True)
+class SearchFilter:
+    """Limits a search to some conversations, some authors and a period. What is left empty limits nothing."""
+
+    conversation_ids: Collection[str] = ()
+    author_ids: Collection[str] = ()
+    period: SearchPeriod | None = None
+
+    def has(self, author_id: str) -> bool:
+        return not self.author_ids or author_id in self.author_ids
+
+
+@dataclass(frozen=True, slots=True)
+class ShortlistQuery:
+    """What a search looks for: weighted terms, speakers, a period, and messages of similar meaning."""
+
+    weights: Mapping[str, float]  # by term
+    speakers: Collection[str]  # terms of their names
+    people: Sequence[QueriedName]
+    period: SearchPeriod | None
+    similar: Sequence[int]  # messages that were found by their meaning, the best first
+    exclude: Collection[int]
+    size: int
+    within: SearchFilter  # other authors' messages still come as neighbours
+
 
 @dataclass(frozen=True, slots=True)
 class SearchShortlist:
-    """The messages that a search passes on to ranking, and which of them follow each other."""
+    """The messages that a search passes on to ranking."""
 
-    candidates: Sequence[SearchCandidate]  # by conversation, in reading order
-    previous: Mapping[int, int]  # the message just before each, if it is on the list
+    runs: Sequence[Sequence[SearchCandidate]]  # in each, one message follows the other without a long pause
+    is_complete: bool  # no hit was left out
 
 
 class MessageSearchRepository(GroupRepository):
@@ -121,22 +156,37 @@ class MessageSearchRepository(GroupRepository):
         return any((await self._db.read(lambda tx: _count(tx, SearchFacet.WORD, terms, exclude, most=1))).values())
 
     async def shortlist(self, audience: Audience, query: ShortlistQuery) -> SearchShortlist:
-        """The best hits that the audience may see, each with its neighbours and its replies."""
-        bounds = {**audience.params, "exclude": as_json(query.exclude), "within": query.within or ""}
+        """The best and the latest hits that the audience may see, each with its neighbours and its replies."""
 
         async def work(tx: Transaction) -> SearchShortlist:
-            hits, half = await _hits(tx, query), query.size // 2
-            seeds = {
-                *await _first_eligible(tx, hits, query.size, bounds),
+            reader, scores, half = _Reader(tx, audience, query), await _scores(tx, query), query.size // 2
+            hits = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:MOST_CONSIDERED]
+            best = await reader.first(hits, query.size)
+            similar = await reader.first(query.similar, half)
+            seeds = {*best, *similar}
+            if len(best) == query.size:
                 # However often the bot was asked the same, what people told each other keeps a place.
-                *await _first_eligible(tx, hits, half, bounds, among_people=True),
-                *await _first_eligible(tx, query.similar, half, bounds),
-            }
+                seeds.update(await reader.first(hits, half, AMONG_PEOPLE))
+                latest = await _latest_first(tx, hits)
+                for share in RECENT_SHARES:
+                    good = [seq for seq in latest if scores[seq] >= share * scores[best[0]]]
+                    seeds.update(await reader.first(good, RECENT_HITS, AMONG_PEOPLE))
+            if query.within.author_ids:
+                seeds.update(await reader.first(hits, query.size, reader.by_the_authors))
             if query.period:
-                seeds.update(await _first_eligible(tx, await _sent_during(tx, query.period), half, bounds))
-            return await _surround(tx, seeds, bounds) if seeds else SearchShortlist((), {})
+                longest = await _sent_during(tx, query.period, _facets(query))
+                seeds.update(await reader.first(longest, half, reader.by_the_authors))
+            widest = {*_apart(best)[:BEST_HITS], *_apart(similar)[: BEST_HITS // 2]}
+            runs = await reader.runs_around({NEIGHBOURS: seeds - widest, NEIGHBOURS_OF_THE_BEST: widest})
+            return SearchShortlist(runs, is_complete=len(best) < query.size)
 
         return await self._db.read(work)
+
+    async def following(
+        self, audience: Audience, query: ShortlistQuery, seqs: Collection[int], count: int
+    ) -> dict[int, list[SearchCandidate]]:
+        """The messages that come after each of these in its conversation, in the next few days."""
+        return await self._db.read(lambda tx: _Reader(tx, audience, query).following(seqs, count))
 
     async def messages(self, audience: Audience, seqs: Sequence[int]) -> list[Message]:
         """Load messages in the given order, without those that are gone or that the audience may not see."""
@@ -169,11 +219,6 @@ def _newest_matches(dialect: SqlDialect) -> str:
     return f"{_matches(dialect, ':match')} {dialect.newest_first} LIMIT :most"
 
 
-def _eligible(dialect: SqlDialect) -> str:
-    return f"""{BY_AUTHOR} AND m.group_id = :group AND {visible("m")} AND {IN_CONTEXT} AND +m.seq <= :horizon
-               AND m.seq NOT IN {dialect.among(":exclude")} AND :within IN ('', m.conversation_id)"""
-
-
 async def _count(
     tx: Transaction, facet: SearchFacet, terms: Sequence[str], exclude: Collection[int], most: int = MOST_COUNTED
 ) -> dict[str, int]:
@@ -198,82 +243,139 @@ def _any_of(facet: SearchFacet, values: Iterable[object]) -> str:
     return f"({' OR '.join(f'{facet}{value}' for value in values)})"
 
 
-async def _hits(tx: Transaction, query: ShortlistQuery) -> list[int]:
-    """Messages by the weight of the terms that they hold.
+def _facets(query: ShortlistQuery) -> list[str]:
+    """The index's expressions for the query's speakers and for its period."""
+    weeks = range(week_of(query.period.start), week_of(query.period.end) + 1) if query.period else range(0)
+    wanted = {SearchFacet.SPEAKER: query.speakers, SearchFacet.WEEK: weeks[-MOST_WEEKS:]}
+    return [_any_of(facet, values) for facet, values in wanted.items() if values]
+
+
+async def _scores(tx: Transaction, query: ShortlistQuery) -> Mapping[int, float]:
+    """Score messages by the weight of the terms that they hold.
 
     Of a common term we read the newest uses, and those that come with another term, the speaker or the period.
     """
     terms = heapq.nlargest(MOST_TERMS, query.weights, key=query.weights.__getitem__)
-    facets = [_any_of(SearchFacet.SPEAKER, query.speakers)] if query.speakers else []
-    if query.period:
-        facets.append(_any_of(SearchFacet.WEEK, range(week_of(query.period.start), week_of(query.period.end) + 1)))
     scores = defaultdict[int, float](float)
-    fitting = {facet: set[int]() for facet in facets}
+    fitting = {facet: set[int]() for facet in _facets(query)}
     for rank, term in enumerate(terms):
-        holders = await _newest(tx, word := SearchFacet.WORD + term)
-        if len(holders) == MOST_HITS:
-            for others in filter(None, (terms[:rank], terms[rank + 1 :])):  # apart, or the commoner would fill the list
-                holders |= await _newest(tx, f"{word} AND {_any_of(SearchFacet.WORD, others)}")
+        holders = await _holders(tx, term, terms[:rank], terms[rank + 1 :])
         for facet, fits in fitting.items():
-            fits |= (found := await _newest(tx, f"{word} AND {facet}"))
+            fits |= (found := await _newest(tx, f"{SearchFacet.WORD}{term} AND {facet}"))
             holders |= found
         for seq in holders:
             scores[seq] += query.weights[term]
+    for name, word, weight in query.people:
+        holders = await _newest(tx, f"{SearchFacet.SPEAKER}{name} OR {SearchFacet.WORD}{word}")
+        for seq in holders if len(holders) < MOST_HITS else ():  # of a regular, only the newest would get the points
+            scores[seq] += NAME_WEIGHT * weight
     bonus = FACET_BONUS * max(scores.values(), default=0)
-    for fits in fitting.values():
-        for seq in fits:
-            scores[seq] += bonus
-    newest_first = sorted(scores, reverse=True)
-    return sorted(newest_first, key=scores.__getitem__, reverse=True)[:MOST_CONSIDERED]
+    for seq in itertools.chain(*fitting.values()):
+        scores[seq] += bonus
+    return scores
 
 
-async def _sent_during(tx: Transaction, period: SearchPeriod) -> list[int]:
-    """The longest messages of a period: where a question names only a time, they have the most to tell."""
+async def _holders(tx: Transaction, term: str, rarer: Sequence[str], commoner: Sequence[str]) -> set[int]:
+    holders = await _newest(tx, word := SearchFacet.WORD + term)
+    if len(holders) == MOST_HITS:
+        for others in filter(None, (rarer, commoner)):  # apart, or the commoner would fill the list
+            holders |= await _newest(tx, f"{word} AND {_any_of(SearchFacet.WORD, others)}")
+    return holders
+
+
+def _apart(seqs: Sequence[int]) -> list[int]:
+    """Leave out each message that is probably a close neighbour of an earlier one."""
+    kept: list[int] = []
+    for seq in seqs:
+        if all(abs(seq - other) > NEIGHBOURS_OF_THE_BEST // 2 for other in kept):
+            kept.append(seq)
+    return kept
+
+
+async def _latest_first(tx: Transaction, seqs: Collection[int]) -> list[int]:
+    """Order messages by when they were sent. An import or a backfill gives old ones a high seq."""
+    sql = f"""SELECT seq FROM messages WHERE seq IN {tx.dialect.among(":seqs")} AND CAST(group_id AS TEXT) = :group
+              ORDER BY sent_at DESC, seq DESC"""
+    return await _fetch_seqs(tx, sql, seqs=as_json(seqs))
+
+
+async def _sent_during(tx: Transaction, period: SearchPeriod, facets: Sequence[str]) -> list[int]:
+    """The speakers' longest messages of the period: where a question names only a time, they have the most to tell."""
     return await _fetch_seqs(
         tx,
         f"""SELECT seq FROM messages WHERE seq IN ({_newest_matches(tx.dialect)})
             AND sent_at >= :start AND sent_at < :end ORDER BY length(text) DESC, seq""",
-        match=_any_of(SearchFacet.WEEK, range(week_of(period.start), week_of(period.end) + 1)),
+        match=" AND ".join(facets),
         most=MOST_COUNTED // 5,
         **period._asdict(),
     )
 
 
-async def _first_eligible(
-    tx: Transaction, seqs: Sequence[int], limit: int, bounds: Mapping[str, object], among_people: bool = False
-) -> list[int]:
-    if not seqs:
-        return []
-    condition = f"AND m.author_id <> '{SELF_ID}' AND m.disposition <> '{Disposition.RUN}'" if among_people else ""
-    sql = f"""SELECT m.seq FROM {tx.dialect.listed.format(":seqs")} CROSS JOIN {WITH_AUTHOR}
-              WHERE m.seq = listed.value AND {_eligible(tx.dialect)} {condition}
-              {tx.dialect.in_listed_order} LIMIT :limit"""
-    return await _fetch_seqs(tx, sql, seqs=as_json(seqs), limit=limit, **bounds)
+class _Reader:
+    """Reads, in one transaction, the messages that a search may show."""
 
+    def __init__(self, tx: Transaction, audience: Audience, query: ShortlistQuery) -> None:
+        self._tx, within = tx, query.within
+        self._listed = tx.dialect.listed.format(":seqs")
+        self._params = {
+            **audience.params,
+            "exclude": as_json(query.exclude),
+            "conversations": as_entries(dict.fromkeys(within.conversation_ids, "")),
+            "authors": as_entries(dict.fromkeys(within.author_ids, "")),
+            **(within.period._asdict() if within.period else {}),
+        }
+        keys = f"(SELECT entry.key FROM {tx.dialect.entries})"
+        conditions = [
+            f"{BY_AUTHOR} AND m.group_id = :group AND {visible('m')} AND {IN_CONTEXT} AND +m.seq <= :horizon",
+            f"m.seq NOT IN {tx.dialect.among(':exclude')}",
+            # The cast and the plus keep SQLite from scanning an index for these.
+            within.conversation_ids and f"CAST(m.conversation_id AS TEXT) IN {keys.format(':conversations')}",
+            within.period and "+m.sent_at >= :start AND +m.sent_at < :end",
+        ]
+        self._eligible = " AND ".join(each for each in conditions if isinstance(each, str))
+        self.by_the_authors = f"m.author_id IN {keys.format(':authors')}" if within.author_ids else "TRUE"
 
-async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str, object]) -> SearchShortlist:
-    dialect, listed = tx.dialect, tx.dialect.listed.format(":seqs")
-    near = f"SELECT m.seq FROM {WITH_AUTHOR} WHERE {_eligible(dialect)} AND m.conversation_id = seed.conversation_id"
-    around = ", ".join(dialect.array.format(f"{near} AND {which}") for which in (BEFORE, AFTER, REPLIES))
-    surroundings = await _fetch_json(
-        tx,
-        f"""{dialect.rows.format(f"seed.seq, {around}")}
-            FROM {listed} CROSS JOIN messages seed WHERE seed.seq = listed.value""",
-        seqs=as_json(seeds),
-        **bounds,
-    )
-    seqs, previous = set[int](), dict[int, int]()
-    for seed, before, after, replies in surroundings:
-        run = [*reversed(before), seed, *after]
-        previous.update(zip(run[1:], run, strict=False))
-        seqs.update(run, replies)
-    columns = f"""m.seq, m.conversation_id, m.platform_id, a.id, COALESCE(m.persona_name, a.name),
-                  substr(m.text, 1, {LONGEST_TEXT}), m.sent_at, m.reply_to, m.disposition"""
-    rows = await _fetch_json(
-        tx,
-        f"""{dialect.rows.format(columns)} FROM {listed} CROSS JOIN {WITH_AUTHOR}
-            WHERE m.seq = listed.value AND {BY_AUTHOR} AND m.group_id = :group""",
-        seqs=as_json(seqs),
-    )
-    in_order = sorted(map(SearchCandidate._make, rows), key=lambda each: (each.conversation_id, each.sent_at, each.seq))
-    return SearchShortlist(in_order, previous)
+    async def first(self, seqs: Sequence[int], limit: int, condition: str = "TRUE") -> list[int]:
+        if not seqs:
+            return []
+        sql = f"""SELECT m.seq FROM {self._listed} CROSS JOIN {WITH_AUTHOR} WHERE m.seq = listed.value
+                  AND {self._eligible} AND {condition} {self._tx.dialect.in_listed_order} LIMIT :limit"""
+        return await _fetch_seqs(self._tx, sql, seqs=as_json(seqs), limit=limit, **self._params)
+
+    async def runs_around(self, seeds_by_count: Mapping[int, Collection[int]]) -> list[list[SearchCandidate]]:
+        """Load each seed with that many messages on either side, and with its replies."""
+        seqs, previous = set[int](), dict[int, int]()
+        for count, seeds in seeds_by_count.items():
+            for seed, before, after, replies in await self._near(seeds, count, LONGEST_PAUSE, BEFORE, AFTER, REPLIES):
+                run = [*reversed(before), seed, *after]
+                previous.update(zip(run[1:], run, strict=False))
+                seqs.update(run, replies)
+        runs: list[list[SearchCandidate]] = []
+        for each in sorted((await self._load(seqs)).values(), key=lambda each: each.order):
+            if not runs or previous.get(each.seq) != runs[-1][-1].seq:
+                runs.append([])
+            runs[-1].append(each)
+        return runs
+
+    async def following(self, seeds: Collection[int], count: int) -> dict[int, list[SearchCandidate]]:
+        after = dict(await self._near(seeds, count, LONGEST_DISCUSSION, AFTER))
+        loaded = await self._load({seq for seqs in after.values() for seq in seqs})
+        return {seed: [loaded[seq] for seq in seqs] for seed, seqs in after.items()}
+
+    async def _near(self, seeds: Collection[int], count: int, span: int, *selections: str) -> Any:
+        """For each seed, its seq and the seqs of each selection from its conversation."""
+        if not seeds:
+            return []
+        dialect = self._tx.dialect
+        near = f"SELECT m.seq FROM {WITH_AUTHOR} WHERE {self._eligible} AND m.conversation_id = seed.conversation_id"
+        lists = ", ".join(dialect.array.format(f"{near} AND {selection}") for selection in selections)
+        sql = f"""{dialect.rows.format(f"seed.seq, {lists}")}
+                  FROM {self._listed} CROSS JOIN messages seed WHERE seed.seq = listed.value"""
+        return await _fetch_json(self._tx, sql, seqs=as_json(seeds), count=count, span=span, **self._params)
+
+    async def _load(self, seqs: Collection[int]) -> dict[int, SearchCandidate]:
+        if not seqs:
+            return {}
+        sql = f"""{self._tx.dialect.rows.format(CANDIDATE)} FROM {self._listed} CROSS JOIN {WITH_AUTHOR}
+                  WHERE m.seq = listed.value AND {BY_AUTHOR} AND m.group_id = :group"""
+        return {row[0]: SearchCandidate._make(row) for row in await _fetch_json(self._tx, sql, seqs=as_json(seqs))}

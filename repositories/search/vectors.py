@@ -94,7 +94,7 @@ class MessageVectorRepository(GroupRepository):
                 seqs=as_json(each.seq for passage in vectors for each in passage),
                 space=space,
             )
-            revisions = dict(queued)
+            revisions: dict[int, int] = dict(queued)
             current = [own for own in vectors if all(revisions.get(each.seq) == each.revision for each in own)]
             await tx.execute(
                 f"DELETE FROM unembedded_messages WHERE group_id = :group AND seq IN {tx.dialect.among(':seqs')}",

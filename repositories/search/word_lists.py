@@ -55,6 +55,8 @@ class ChatWords:
     refers_back: str = ""
     framing: str = ""  # plain words that ask for a memory, and say nothing of which
     times: str = ""  # plain words
+    pleasantries: str = ""  # plain words, of which small talk is made
+    concludes: str = ""  # settles a discussion, or changes its outcome
 
 
 CHAT_WORDS = {
@@ -65,9 +67,15 @@ CHAT_WORDS = {
         first_person="i my mine",
         continuation="and but what_about how_about",
         refers_back="it that those they them their he him his she her",
-        framing="remember recall remind mention say tell talk know happen anyone someone kind type",
+        framing="""remember recall remind mention say tell talk know happen anyone someone kind type
+            ask suggest think describe discuss explain respond reply react according""",
         times="""yesterday today tonight tomorrow ago last next recently week weekend month year
             monday tuesday wednesday thursday friday saturday sunday""",
+        pleasantries="""good morning afternoon evening night day weekend today nice great cool awesome amazing perfect
+            lovely love well fine sorry bye goodbye see later soon welcome cheers wow funny joke sounds going things
+            feeling help helpful lot happy everyone sleep friend bot right sure really best new tell""",
+        concludes=r"""final(?:ly)? decided settled agreed booked confirmed cancell?ed postponed it_is(?=[.!,]|\W*$)
+            go(?:ing)?_with change_of_plans?""",
     ),
     "es": ChatWords(
         fillers="hola buenas buenos gracias vale dale favor adiós chao tal bien q jaja jajaja jeje",
@@ -81,6 +89,8 @@ CHAT_WORDS = {
         framing="recuerdas acuerdas mencionó dijo dije dijimos dijeron decir habló sabes pasó alguien",
         times="""ayer anoche hoy mañana pasado próximo semana mes año
             lunes martes miércoles jueves viernes sábado domingo""",
+        pleasantries="días día tardes noches hoy genial perfecto guay luego pronto todos amigo chiste va",
+        concludes=r"decidido definitiv\w+ al_final quedamos reservad[oa] confirmad[oa] cancelad[oa] cambio_de_planes",
     ),
     "pt": ChatWords(
         fillers="é olá oi obrigado obrigada valeu favor tchau sim bom boa tudo bem tá pra vc q kkk kkkk rs",
@@ -93,6 +103,8 @@ CHAT_WORDS = {
         refers_back="isso essa esse el[ea]s? del[ea]s? lá",
         framing="lembra mencionou disse disseram dizer falou sabe aconteceu alguém gente",
         times="ontem hoje amanhã passado próximo semana mês ano segunda terça quarta quinta sexta sábado domingo",
+        pleasantries="dia tarde noite hoje legal ótimo perfeito beleza logo pessoal amigo piada vai",
+        concludes=r"decidido definitiv\w+ fechado combinado reservad[oa] confirmad[oa] cancelad[oa] mudança_de_planos",
     ),
     "de": ChatWords(
         fillers="dass unser unsere unserem unseren hallo moin servus danke bitte tschüss ja nein guten mal",
@@ -105,6 +117,8 @@ CHAT_WORDS = {
         framing="erinnerst erwähnt sagte gesagt erzählt gesprochen weißt passiert jemand nochmal",
         times="""gestern heute morgen letzte nächste woche wochenende monat jahr
             montag dienstag mittwoch donnerstag freitag samstag sonntag""",
+        pleasantries="gut morgen tag abend nacht heute super toll prima geht gehts bald später zusammen witz",
+        concludes="endgültig entschieden beschlossen abgemacht gebucht bestätigt abgesagt planänderung",
     ),
     "ru": ChatWords(
         fillers="это наш наша наши привет здравствуйте спасибо пожалуйста пока ок ага ладно хаха ахаха",
@@ -118,6 +132,8 @@ CHAT_WORDS = {
         framing="помнишь напомни упоминал сказал говорил рассказывал знаешь случилось",
         times="""вчера сегодня завтра назад прошлый следующий неделя выходные месяц год
             понедельник вторник среда четверг пятница суббота воскресенье""",
+        pleasantries="доброе добрый утро день вечер спокойной ночи дела отлично класс круто всем анекдот",
+        concludes=r"решено решили окончательн\w+ договорились итого забронирова\w+ отмен\w+",
     ),
     "hi": ChatWords(
         fillers="हम हमने मैंने मुझे मेरा मेरी मेरे हमारा हमारी हमारे थीं हूँ नमस्ते धन्यवाद शुक्रिया हाँ जी ठीक अच्छा",
@@ -129,6 +145,8 @@ CHAT_WORDS = {
         refers_back=r"वह वो वे उस\w* उन\w* वहाँ",
         framing="याद बताया बताओ बोला पता बात",
         times="कल आज परसों पिछले अगले हफ़्ते महीने साल सोमवार मंगलवार बुधवार गुरुवार शुक्रवार शनिवार रविवार",
+        pleasantries="सुप्रभात शुभ रात्रि दिन हाल बढ़िया दोस्त",
+        concludes="तय पक्का फ़ाइनल बुक रद्द",
     ),
 }
 # It has no stemmer, and is mixed with English, so it is read wherever English is. Its words are all indexed.
@@ -137,6 +155,7 @@ ROMANISED_HINDI = ChatWords(
     question_words="kya kab kahan kaun kisne kitna kitne kaise kyun",
     asks_when="kab",
     looks_back="tha thi humne hamne maine mera meri yaad",
+    concludes="pakka",
 )
 # No space marks where these begin and end, so they count anywhere, and in every group.
 JAPANESE_AND_CHINESE = ChatWords(
@@ -145,4 +164,6 @@ JAPANESE_AND_CHINESE = ChatWords(
     first_person="私 僕 俺 我",
     refers_back="それ その あれ 彼 那 他 她 它",
     times="昨日 今日 明日 先週 来週 昨天 今天 明天 上周 下周 去年",
+    pleasantries="おはよう こんにちは こんばんは おやすみ ありがとう 元気 你好 早上好 晚安 谢谢 謝謝",
+    concludes="決定 決まり 確定 中止 决定 确定 取消",
 )

@@ -5,6 +5,7 @@ import wave
 import pytest
 from aiohttp import web
 
+from bot.memory.recall.service import RecallRequest
 from init.environment import Environment
 from init.wiring.recall import open_recall
 from tests.contract.conftest import start  # noqa: F401
@@ -42,7 +43,7 @@ async def recalled(world, query, channel=None):
     room = await world.bot.intake.rooms.find(f"discord:{(channel or world.general).id}")
     async with open_recall(Environment(embeddings="off")) as recall:
         found = await recall.search(
-            room.store, room.audience, query, limit=1, now=world.clock(), zone=room.zone, only_relevant=True
+            room.store, room.audience, RecallRequest(query, world.clock(), room.zone), limit=1, only_relevant=True
         )
     return [message.text for message in found]
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from bot.core.clock import DAY, MINUTE, to_milliseconds
-from bot.memory.recall.service import RecallService
+from bot.memory.recall.service import RecallRequest, RecallService
 from repositories.audience.predicate import AccessLevel, Audience
 from repositories.groups.conversations import Conversation
 from repositories.records import SELF_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
@@ -52,8 +52,9 @@ class Chat:
         for number in range(count):
             await self.say("Zed", f"filler number{number}", **more)
 
-    async def find(self, query, where="general", limit=10, **more):
-        found = await self.recall.search(self.store, Audience(where), query, limit=limit, now=self.now, **more)
+    async def find(self, query, where="general", limit=10, only_relevant=False, **more):
+        request = RecallRequest(query, self.now, **more)
+        found = await self.recall.search(self.store, Audience(where), request, limit, only_relevant)
         return [message.text for message in found]
 
 

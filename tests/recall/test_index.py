@@ -4,8 +4,6 @@ import pytest
 
 from bot.core.clock import DAY
 from bot.jobs.indexing import SearchIndexWorker
-from repositories.audience.predicate import Audience
-from repositories.search.shortlist import ShortlistQuery
 from tests.recall.support import Chat, run_sql
 from tests.support.database import only_on_sqlite
 
@@ -126,8 +124,7 @@ async def test_a_member_who_opted_out_is_neither_found_nor_a_neighbour(chat, tmp
     run_sql(tmp_path, "UPDATE members SET opted_out = 1 WHERE id = 'Ada'")
 
     assert await chat.find("diagnosis") == []
-    shortlist = await chat.store.search.shortlist(Audience(None), ShortlistQuery({"lunch": 1}, (), None, (), (), 10))
-    assert [each.text for each in shortlist.candidates] == ["fancy lunch"]
+    assert await chat.find("lunch") == ["fancy lunch"]
 
 
 @pytest.mark.parametrize("query", ["pizza anchovy", "what did Ada say about pizza?", "pizza in January 2024"])

@@ -8,7 +8,7 @@ import pytest
 from bot.core.clock import DAY
 from bot.jobs.indexing import SearchIndexWorker
 from bot.memory.recall.cues import cues_of
-from bot.memory.recall.service import RecallService
+from bot.memory.recall.service import RecallRequest, RecallService
 from bot.memory.reindexing import follow_language, reindex_step
 from repositories.audience.predicate import OPERATOR
 from repositories.db.engines import DATABASE_FILE
@@ -238,6 +238,6 @@ async def test_a_released_database_is_reindexed_in_the_background_even_across_re
         await SearchIndexWorker(storage, None, lambda: True, int).follow_languages()
         store = storage.group(group.id)
 
-        assert await RecallService("Kith").search(store, OPERATOR, "alquiló", limit=1, now=0)
+        assert await RecallService("Kith").search(store, OPERATOR, RecallRequest("alquiló", 0), limit=1)
         [term] = index_terms("devolución", await store.documents.language())
         assert (await store.documents.postings([term], OPERATOR)).positions[term]

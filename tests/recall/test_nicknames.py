@@ -123,7 +123,7 @@ async def test_a_nickname_picks_out_its_speaker_and_not_the_rest_of_the_family(c
     await call(chat, "Robert Smith", "Dad")
     assert "valve" in (await chat.find("what did Dad say about the boiler?"))[0]
     assert "service" in (await chat.find("what did Jane Smith say about the boiler?"))[0]
-    assert "morning Dad" not in await chat.find("Jane Smith")
+    assert "valve" not in str(await chat.find("Jane Smith", limit=2))
 
 
 async def test_messages_and_facts_under_a_members_name_are_found_by_their_nickname(chat):

@@ -25,7 +25,8 @@ LARGEST_REPLY = 0.25  # of a model's whole context
 LARGEST_TOOLS = 1 / 3  # of a model's whole context, for the tools' schemas
 RESERVED_FOR_HISTORY = 0.25  # of the budget, whatever the other sources would like
 RESULTS_SHARE = 0.25  # what the tool results of one round may add to the prompt's budget
-KEPT_WHOLE = ("persona", "instructions", "preset", "period")  # these sources may exceed their share by the spare tokens
+KEPT_WHOLE = ("persona", "instructions", "preset")  # the sources that may exceed their share by the spare tokens
+LOOKING_BACK = ("period", "recalled")  # these use the spare tokens first, so that they do not push the history out
 SPARE_TOKENS = 16_000
 LONGEST_STAY = 30 * MINUTE  # how long someone who cannot read the history is assumed to have been present
 
@@ -91,10 +92,10 @@ class ContextBuilder:
             left = budget.prompt + overdrawn - sum(tokens.values())
             if source.share is not None:
                 left = min(int(budget.prompt * source.share), left - int(budget.prompt * RESERVED_FOR_HISTORY))
-            left, spare = max(left, 0), budget.spare - overdrawn if source.name in KEPT_WHOLE else 0
+            left, spare = max(left, 0), budget.spare - overdrawn if source.name in KEPT_WHOLE + LOOKING_BACK else 0
             rendered[source.name] = await source.render(material, left + spare)
             tokens[source.name] = sum(estimate_tokens(message.text) for message in rendered[source.name])
-            overdrawn += min(max(tokens[source.name] - left, 0), spare)
+            overdrawn += min(max(tokens[source.name] - (0 if source.name in LOOKING_BACK else left), 0), spare)
         turn.trace.record_prompt(rendered)
         messages = merge_runs(arrange(rendered, material))
         return PromptContext(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
@@ -137,7 +138,7 @@ def reply_allowance(wanted: int, capacity: int | None) -> int:
 def full_budget(settings: Settings, reply_tokens: int, capacity: int | None, tool_tokens: int) -> TokenBudget:
     """Work out a turn's budget.
 
-    The default one has spare tokens for a long persona or preset, but one that an admin has set is firm.
+    The default one has spare tokens for a long persona or preset and for recall, but one that an admin has set is firm.
     """
     prompt, reply = settings[CONTEXT_TOKENS], reply_allowance(reply_tokens, capacity)
     spare = SPARE_TOKENS if settings.origin(CONTEXT_TOKENS) is SettingOrigin.DEFAULT else 0

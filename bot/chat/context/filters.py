@@ -15,7 +15,6 @@ from repositories.search.shortlist import SearchPeriod
 
 CHANNEL_MENTION = re.compile(r"<#(\d+)>")
 CALENDAR_DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
-NOT_GIVEN = frozenset({"", "null", "none"})  # as models write an argument that they mean to omit
 
 
 async def conversations_named(room: Room, name: str, audience: Audience | None = None) -> list[Conversation]:
@@ -61,7 +60,7 @@ def period_between(after: str, before: str, now: int, zone: tzinfo) -> SearchPer
 
 def _span(written: str, zone: tzinfo) -> SearchPeriod | None:
     """All the time that a date stands for: a year, a month, a day, or the minute of a date with a time."""
-    if (written := written.strip()).lower() in NOT_GIVEN:
+    if not (written := written.strip()):
         return None
     try:
         if date := CALENDAR_DATE.fullmatch(written):

@@ -1,6 +1,6 @@
 """Writes old messages out for the model: under their channel and date, each with the reference that cites it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.chat.references import SourceReferences
@@ -11,6 +11,7 @@ from repositories.records import Message
 
 LONGEST_MESSAGE_TOKENS = 200
 REFERENCE_TOKENS = 2
+GAP = "[…]"
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,33 @@ class MessageQuoter:
         return self.room.texts("recall.heading", name=name, moment=self.transcript.moment(message.sent_at))
 
     async def quote(self, passages: Iterable[Sequence[Message]]) -> str:
-        """Quote each passage under a heading, which is repeated after a long silence or in another conversation."""
+        """Quote passages under their channel and date, with a mark where messages between them are left out."""
         lines = []
-        for passage in passages:
-            for before, message in zip((None, *passage), passage, strict=False):
-                if not before or _is_break(before, message):
-                    lines.append(await self.heading(message))
-                lines.append(f"{self.references.for_message(message)} {self._said(message)}")
+        async for lead, message in self._with_leads(passages):
+            lines += [*lead, f"{self.references.for_message(message)} {self._said(message)}"]
         return "\n".join(lines)
+
+    async def tokens(self, passages: Iterable[Sequence[Message]]) -> int:
+        """What quoting them will take. Asking gives them no references."""
+        total = 0
+        async for lead, message in self._with_leads(passages):
+            total += sum(estimate_tokens(f"{line}\n") for line in lead) + self.line_tokens(message)
+        return total
+
+    async def _with_leads(self, passages: Iterable[Sequence[Message]]) -> AsyncIterator[tuple[list[str], Message]]:
+        before = None
+        for passage in passages:
+            for place, message in enumerate(passage):
+                if not before or _is_break(before, message):
+                    yield [await self.heading(message)], message
+                else:
+                    yield [] if place else [GAP], message
+                before = message
 
     def _said(self, message: Message) -> str:
         return f"{self.transcript.label(message.author)}: {indent(clip(message.text, self.longest))}"
 
 
 def _is_break(before: Message, message: Message) -> bool:
-    return before.conversation_id != message.conversation_id or message.sent_at - before.sent_at >= NOTABLE_SILENCE
+    pause = message.sent_at - before.sent_at
+    return before.conversation_id != message.conversation_id or not 0 <= pause < NOTABLE_SILENCE

@@ -1,64 +1,104 @@
 """Puts old messages that bear on the question into the prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.period import is_only_about_a_period
 from bot.chat.context.query import search_query
-from bot.chat.context.quoting import LONGEST_MESSAGE_TOKENS, MessageQuoter
+from bot.chat.context.quoting import MessageQuoter
 from bot.chat.context.source import Material
 from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import hears_other_conversations, search_limit, witnessed
+from bot.chat.planning import Turn
 from bot.config.recall import RECALLED_MESSAGES
 from bot.core.prompt import PromptMessage, estimate_tokens
-from bot.memory.recall.service import RecallService
+from bot.core.transcript import TranscriptRenderer
+from bot.memory.recall.passages import LONGEST_MESSAGE_TOKENS
+from bot.memory.recall.service import RecallRequest, RecallService
 from repositories.records import Message
+from repositories.search.shortlist import SearchFilter
+
+MOST_TOKENS = 3600  # by our cautious estimate. Of English, a model's tokenizer makes about 2,500
+MOST_TINY_MODEL_TOKENS = 600
 
 
 @dataclass(frozen=True)
 class RecalledMessagesSource:
-    """Searches for relevant messages outside the history window, and adds them in the order that they were sent."""
+    """Searches for relevant messages outside the history window, and adds them with their discussions."""
 
     recall: RecallService
     verifier: StoredMessageVerifier
     name = "recalled"
-    share = 0.15
+    share = 0.2
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
-        texts = material.turn.room.texts
-        opening, closing = texts("recall.opening"), texts("recall.closing")
-        left = tokens - estimate_tokens(f"{opening}\n{closing}")
-        longest = min(LONGEST_MESSAGE_TOKENS, left // 2)
-        found = await self._search(material)
-        quoter = MessageQuoter(material.turn.room, material.transcript, material.turn.references, longest)
-        kept = [
-            message
-            for message in found
-            if (left := left - quoter.line_tokens(message) - estimate_tokens(await quoter.heading(message))) >= 0
-        ]
-        quoted = await quoter.quote([each] for each in sorted(kept, key=lambda each: each.position))
-        return [PromptMessage("user", f"{opening}\n{quoted}\n{closing}")] if kept else []
-
-    async def _search(self, material: Material) -> Sequence[Message]:
-        room, record = material.turn.room, material.turn.record
+        turn, room = material.turn, material.turn.room
         if not (limit := room.settings[RECALLED_MESSAGES]) or is_only_about_a_period(material):
             return []
-        shown, query = {message.seq for message in (*material.earlier, *material.current)}, search_query(material)
-        subject = query.possible_new_subject
-        is_new = subject and not await room.store.search.holds_any(subject, shown)
-        found = await self.recall.search(
-            room.store,
-            room.audience,
-            query.asked if is_new else query.text,
-            limit=search_limit(room, limit),
-            now=material.now,
-            zone=room.zone,
-            asker=record.questions[-1].author,
-            exclude=shown,
-            only_relevant=True,
-            within=None if hears_other_conversations(room) else room.id,
+        opening, closing = room.texts("recall.opening"), room.texts("recall.closing")
+        tokens = min(tokens, MOST_TINY_MODEL_TOKENS if turn.model.is_tiny else MOST_TOKENS)
+        quoter = PassageQuoter(self.recall, self.verifier, turn, material.transcript)
+        quoted = await quoter.quote(
+            await _request(material), tokens - estimate_tokens(f"{opening}\n\n{closing}"), limit
         )
-        found = (await witnessed(room, found))[:limit]
+        return [PromptMessage("user", f"{opening}\n{quoted}\n{closing}")] if quoted else []
+
+
+async def _request(material: Material) -> RecallRequest:
+    room, query = material.turn.room, search_query(material)
+    shown = {message.seq for message in (*material.earlier, *material.current)}
+    subject = query.possible_new_subject
+    is_new = subject and not await room.store.search.holds_any(subject, shown)
+    within = SearchFilter() if hears_other_conversations(room) else SearchFilter(conversation_ids=[room.id])
+    asker = material.turn.record.questions[-1].author
+    return RecallRequest(query.asked if is_new else query.text, material.now, room.zone, asker, shown, within)
+
+
+@dataclass(frozen=True)
+class PassageQuoter:
+    """Recalls passages for a turn, and quotes those that it may see and has room for, in the order of time."""
+
+    recall: RecallService
+    verifier: StoredMessageVerifier
+    turn: Turn
+    transcript: TranscriptRenderer
+
+    async def quote(self, request: RecallRequest, tokens: int, limit: int | None = None) -> str:
+        """Quote `limit` messages at most, and say so if there are more. The text is empty if there is none."""
+        room, horizon = self.turn.room, self.turn.record.horizon.seq
+        found = await self.recall.passages(room.store, room.audience, request, search_limit(room, tokens))
+        if not found.messages:
+            return ""
         # What was said here since the turn was planned belongs to the next turn.
-        found = [each for each in found if each.conversation_id != room.id or each.seq <= record.horizon.seq]
-        return await self.verifier.verified(room, found)
+        known = [m for m in await witnessed(room, found.messages) if m.conversation_id != room.id or m.seq <= horizon]
+        quoter = MessageQuoter(room, self.transcript, self.turn.references, min(LONGEST_MESSAGE_TOKENS, tokens // 3))
+        more = room.texts("recall.more")
+        fitted = await _fitting(quoter, known[:limit], found.previous, tokens - estimate_tokens(f"\n{more}"))
+        if not (shown := await self.verifier.verified(room, fitted)):
+            return ""
+        quoted = await quoter.quote(_passages(shown, found.previous))
+        is_all = found.is_complete and {each.seq for each in shown}.issuperset(found.relevant)
+        return quoted if is_all else f"{quoted}\n{more}"
+
+
+async def _fitting(
+    quoter: MessageQuoter, messages: Sequence[Message], previous: Mapping[int, int], tokens: int
+) -> Sequence[Message]:
+    """As many of the first messages as fit, with the headings that they need."""
+    count = len(messages)
+    while count and (excess := await quoter.tokens(_passages(messages[:count], previous)) - tokens) > 0:
+        target = excess // 2  # dropping a line may drop its heading too
+        while count and target >= 0:
+            count -= 1
+            target -= quoter.line_tokens(messages[count])
+    return messages[:count]
+
+
+def _passages(messages: Sequence[Message], previous: Mapping[int, int]) -> list[list[Message]]:
+    """Join the messages that follow each other, and put the passages in the order of time."""
+    passages: list[list[Message]] = []
+    for message in sorted(messages, key=lambda each: (each.conversation_id, each.position)):
+        if not passages or previous.get(message.seq) != passages[-1][-1].seq:
+            passages.append([])
+        passages[-1].append(message)
+    return sorted(passages, key=lambda passage: passage[0].position)

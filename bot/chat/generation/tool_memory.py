@@ -14,6 +14,7 @@ from repositories.audience.predicate import NO_HORIZON
 from repositories.memory.notes import dump_notes
 from repositories.provenance import Provenance
 from repositories.records import Member
+from tools.context import RESULT_TOKENS
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,8 @@ class TurnMemoryActions:
         await (await self._editor()).set_part(part, value)
         return dump_notes(await self.turn.room.store.working_memory.load(self.turn.room.audience))
 
-    async def search(self, query: str) -> str:
-        room, questions = self.turn.room, self.turn.record.questions
-        found = await self.memory_search.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
-        return found.render_for_model(room, self.turn.author, self.turn.references)
+    async def search(self, query: str, filters: Mapping[str, str] | None = None, tokens: int = RESULT_TOKENS) -> str:
+        return await self.memory_search.find_for_model(self.turn, query, filters or {}, self.clock(), tokens)
 
     async def read_history(self, arguments: Mapping[str, str], tokens: int) -> str:
         return await HistoryPager(self.turn, self.period_summaries, self.clock(), arguments, tokens).read()

@@ -31,7 +31,9 @@ class Cues:
     first_person: Cue
     continuation: Cue
     refers_back: Cue
+    concludes: Cue
     framing_terms: frozenset[str]
+    pleasantry_terms: frozenset[str]
     time_terms: frozenset[str]
 
 
@@ -72,6 +74,8 @@ def cues_of(language: SearchLanguage) -> Cues:
         first_person=anywhere(lambda each: each.first_person),
         continuation=cue(rf"^\W*{continuation}\b"),
         refers_back=anywhere(lambda each: each.refers_back),
+        concludes=anywhere(lambda each: each.concludes),
+        pleasantry_terms=terms(lambda each: each.pleasantries),
         framing_terms=terms(lambda each: each.framing),
         time_terms=terms(lambda each: each.times),
     )

@@ -11,19 +11,16 @@ from repositories.search.shortlist import SearchCandidate
 from repositories.search.terms import index_terms
 
 SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？।\n])")
-NAME_OR_NUMBER = re.compile(r' (?<=[a-z] )["“A-Z][A-Za-z]|\d')
 DATE_OR_HOUR = re.compile(r"\d[:/月]\d")
 
 
 class MessageFeatures(NamedTuple):
-    """A message's search terms, and whether it asks, tells a time, is specific or involves the bot."""
+    """A message's search terms, and whether it tells a time or involves the bot."""
 
     terms: frozenset[str]
     told: frozenset[str]  # the terms of its statements
     asked: frozenset[str]  # and of its questions
-    ends_asking: bool
     tells_time: bool
-    is_specific: bool
     is_bot_exchange: bool  # a question to the bot, or the bot's own words: these repeat what people know
 
 
@@ -38,9 +35,7 @@ def features_of(message: SearchCandidate, language: SearchLanguage) -> MessageFe
         terms=told | asked,
         told=told,
         asked=asked,
-        ends_asking=text.endswith(("?", "？")),
         tells_time=bool(told & cues_of(language).time_terms or DATE_OR_HOUR.search(text)),
-        is_specific=bool(NAME_OR_NUMBER.search(text)),
         is_bot_exchange=message.author_id == SELF_ID
         or (message.disposition == Disposition.RUN and len(asked) > len(told)),
     )

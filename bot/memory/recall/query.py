@@ -1,5 +1,6 @@
 """Reads a query: which words to look for, whose messages, and from when."""
 
+import itertools
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,13 +14,14 @@ from bot.memory.recall.features import asks
 from repositories.groups.aliases import AliasIndex
 from repositories.records import Member
 from repositories.search.language import SearchLanguage
-from repositories.search.shortlist import SearchPeriod, TermFrequencies
-from repositories.search.terms import fold, name_terms, query_terms, terms_as_names
+from repositories.search.shortlist import QueriedName, SearchPeriod, TermFrequencies
+from repositories.search.terms import MOST_QUERY_TERMS, fold, name_terms, query_terms, terms_as_names, words
 from repositories.search.word_lists import NAMES_OR_VERBS
 
 LONGEST_QUERY = 2000
 NAME_AS_A_WORD = 0.1  # of its weight: most uses of a member's name only address them
 FURTHER_SPEAKER = 0.5  # the first name in a question is usually its subject
+RARE_NAME = 5  # the rarity of one that comes with one message in 150
 SHARE_LOOKING_BACK = 0.25
 SHARE_OTHERWISE = 0.4
 AMPLE_WEIGHT = 12  # however long the query is: two words that each come in one message of 400
@@ -45,6 +47,11 @@ class ParsedQuery:
     period: SearchPeriod | None
     language: SearchLanguage
     members: Sequence[QueriedMember]  # with aliases, whom the terms may name
+    is_request: bool  # it asks, or says "tell me" or the like
+
+    @property
+    def is_small_talk(self) -> bool:
+        return bool(self.terms) and cues_of(self.language).pleasantry_terms.issuperset(self.terms)
 
     @property
     def terms_to_count(self) -> list[str]:
@@ -57,11 +64,21 @@ class InterpretedQuery:
 
     topic: str  # the text as the speaker would put it; empty if it only names people
     weights: Mapping[str, float]  # of the terms that the group has used
+    phrases: Sequence[str]  # each two of its words in a row
     relevant_weight: float  # a message with less of the weights has nothing to do with it
+    whole_weight: float  # of a full match, so with the terms that the group has never used
     speakers: Mapping[str, float]  # by the terms of their names
+    people: Sequence[QueriedName]
     period: SearchPeriod | None
+    is_request: bool
+    looks_back: bool  # it asks about the group or its past
     asks_when: bool
     language: SearchLanguage
+
+    @property
+    def has_topic(self) -> bool:
+        """Whether it has a word that the group has used, other than a name."""
+        return not self.weights.keys() <= {each.word for each in self.people}
 
 
 def parse_query(
@@ -76,14 +93,15 @@ def parse_query(
     telling = [term for term in terms if term not in cues_of(language).framing_terms]
     word_terms = {name: term for name, term in terms_as_names(rest, language, sure_names).items() if term in terms}
     members = [QueriedMember.of(each, aliases) for each in aliases.mentioned(list(word_terms))]
+    is_request = asks(text, language) or telling != terms
     terms = telling if telling or period else terms
     as_names = [name for name, term in word_terms.items() if term in terms]
     word_terms |= {name: term for member in members for name, term in member.word_terms.items()}
-    return ParsedQuery(text, terms, as_names, word_terms, sure_names, period, language, members)
+    return ParsedQuery(text, terms, as_names, word_terms, sure_names, period, language, members, is_request)
 
 
 def interpret(
-    parsed: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, *, is_search: bool = False
+    parsed: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, is_search: bool
 ) -> InterpretedQuery:
     """Weigh the terms by how rare they are in the group, and tell which of them name speakers."""
     cues = cues_of(parsed.language)
@@ -101,13 +119,25 @@ def interpret(
     of_aliases = _spread_over_aliases(matches, speakers, by_name)
     synonyms = {parsed.word_terms[name]: weight for name, weight in of_aliases.items()}
     weights |= {parsed.word_terms[name]: of_aliases[name] for match in matches for name in match.asked}
-    looks_back = bool(speakers) or (is_search and all(frequencies.written[term] for term in weights))
+    present = [
+        name for name in parsed.as_names if name in names or (frequencies.spoken[name] and name not in NAMES_OR_VERBS)
+    ]
+    is_about_the_group = bool(speakers) or cues.looks_back(parsed.text)
+    if is_search:
+        looks_back = is_about_the_group or all(frequencies.written[term] for term in weights)
+    else:
+        looks_back = is_about_the_group and parsed.is_request
     return InterpretedQuery(
         topic="" if names and names == parsed.as_names else _in_first_person(parsed.text, names, parsed.language),
         weights={term: weight for term, weight in (synonyms | weights).items() if frequencies.written[term]},
+        phrases=[" ".join(pair) for pair in itertools.pairwise(words(parsed.text)[-MOST_QUERY_TERMS:])],
         relevant_weight=_relevant_weight(parsed, weights, frequencies, looks_back),
+        whole_weight=min(sum(weights.values()), 2 * AMPLE_WEIGHT) or 1,
         speakers=speakers,
+        people=_people([*present, *(name for name in of_aliases if name in speakers)], parsed, by_name),
         period=parsed.period,
+        is_request=parsed.is_request or is_search,
+        looks_back=looks_back,
         asks_when=cues.asks_when(parsed.text),
         language=parsed.language,
     )
@@ -128,6 +158,16 @@ def _spread_over_aliases(
             weight *= NAME_AS_A_WORD
         synonyms.update(dict.fromkeys((*match.asked, *match.synonyms), weight))
     return synonyms
+
+
+def _people(names: Sequence[str], parsed: ParsedQuery, frequencies: TermFrequencies) -> list[QueriedName]:
+    """Weigh names by their rarity, up to 1 for all: it tells more that a rare guest is there than that a regular is."""
+    rarities = {
+        name: max(math.log((frequencies.messages + 1) / (frequencies.spoken[name] + frequencies.written[name] + 1)), 0)
+        for name in names
+    }
+    whole = max(sum(rarities.values()), RARE_NAME)
+    return [QueriedName(name, parsed.word_terms[name], rarity / whole) for name, rarity in rarities.items()]
 
 
 def _names_a_speaker(term: str, parsed: ParsedQuery, frequencies: TermFrequencies) -> bool:
@@ -157,9 +197,9 @@ def _relevant_weight(
 
     In any other, a word that the group never used suggests a new subject. A mere remark needs more than everyday words.
     """
-    if looks_back or cues_of(parsed.language).looks_back(parsed.text):
+    if looks_back:
         needed = SHARE_LOOKING_BACK * sum(weight for term, weight in weights.items() if frequencies.written[term])
     else:
         everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages
-        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if asks(parsed.text, parsed.language) else everyday)
+        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if parsed.is_request else everyday)
     return min(needed, AMPLE_WEIGHT)

@@ -18,9 +18,9 @@ from repositories.search.terms import index_terms
 from repositories.search.vectors import MessageVectorRepository, Passage, UnembeddedMessage
 from repositories.storage import GroupStore
 
-BATCH = 32  # passages
-READ_FOR_A_BATCH = 256  # messages
-PASSAGE_CHARACTERS = 200
+BATCH = 64  # messages
+MOST_TEXTS = 32  # in one request
+PASSAGE_CHARACTERS = 120
 PASSAGE_PAUSE = 30 * MINUTE
 READ_AT_ONCE = 4096
 COMPARED = 250  # vectors that are read for a query
@@ -77,14 +77,14 @@ class SemanticIndex:
         """Embed a few of the messages that wait, and return how many were dealt with."""
         space = await self.embedder.prepare()  # first, so that a mistyped model does not cost the old vectors
         await store.vectors.adopt(space)
-        waiting, language = await store.vectors.waiting(READ_FOR_A_BATCH), await store.index.language()
+        waiting, language = await store.vectors.waiting(BATCH), await store.index.language()
         telling = {each for each in waiting if index_terms(each.text[:LONGEST_TEXT], language)}  # not "ok", nor "lol"
-        texts = {passage: "\n".join(each.text for each in passage) for passage in _passages(telling)[:BATCH]}
+        texts = {passage: "\n".join(each.text for each in passage) for passage in _passages(telling)}
         vectors = await self.embed(store, list(dict.fromkeys(texts.values())))
         done: dict[Passage, bytes | None] = {(each,): None for each in waiting if each not in telling}
         done |= {passage: vectors.get(text) for passage, text in texts.items()}
         await store.vectors.save(space, done)
-        return sum(map(len, done))
+        return len(waiting)
 
     async def load_vectors(self, store: GroupStore) -> None:
         """Read all of a group's vectors, so that a search compares them all."""
@@ -127,6 +127,8 @@ class SemanticIndex:
 
     async def embed(self, store: GroupStore, texts: Sequence[str]) -> dict[str, bytes]:
         """The packed vectors of texts that can wait. One that the endpoint refuses is left out."""
+        if len(texts) > MOST_TEXTS:
+            return await self.embed(store, texts[:MOST_TEXTS]) | await self.embed(store, texts[MOST_TEXTS:])
         if not texts:
             return {}
         try:
@@ -163,14 +165,14 @@ class SemanticIndex:
 
 
 def _passages(messages: Iterable[UnembeddedMessage]) -> list[Passage]:
-    """Join short messages that follow each other, since one by itself says little. The oldest come first."""
+    """Join short messages that follow each other, since one by itself says little."""
     passages: list[Passage] = []
     for message in sorted(messages):
         if passages and _continues(passages[-1], message):
             passages[-1] += (message,)
         else:
             passages.append((message,))
-    return sorted(passages, key=lambda passage: passage[0].seq)
+    return passages
 
 
 def _continues(passage: Passage, message: UnembeddedMessage) -> bool:

@@ -1,23 +1,62 @@
-"""Runs a recall search: reads the query, fetches a shortlist, and ranks it."""
+"""Runs a recall search: reads the query, fetches a shortlist, ranks it, and chooses passages."""
 
 import asyncio
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING
 
-from bot.memory.recall.query import interpret, parse_query
-from bot.memory.recall.ranking import rank
+from bot.memory.recall.cues import cues_of
+from bot.memory.recall.passages import (
+    ABOUT_A_MEMBER,
+    ABOUT_THE_GROUP,
+    FOLLOWING,
+    PassageSelector,
+    pick_discussions,
+    worth_showing,
+)
+from bot.memory.recall.query import InterpretedQuery, interpret, parse_query
+from bot.memory.recall.ranking import RankedMessage, rank
 from repositories.audience.predicate import Audience
 from repositories.records import Member, Message
-from repositories.search.shortlist import ShortlistQuery
+from repositories.search.shortlist import SearchFilter, SearchShortlist, ShortlistQuery
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy
     from bot.memory.recall.semantic import SemanticIndex
 
-HITS_PER_RESULT = 4
-FEWEST_HITS = 20
+HITS = 60  # on the shortlist, unless more results than that are wanted
+
+
+@dataclass(frozen=True, slots=True)
+class RecallRequest:
+    """A question or a search, with who asks it and when, and what it is limited to."""
+
+    text: str
+    now: int
+    zone: tzinfo = UTC
+    asker: Member | None = None
+    exclude: Collection[int] = ()  # the seqs of messages to pass over
+    within: SearchFilter = field(default_factory=SearchFilter)
+    is_search: bool = False  # it is about the past, however it is worded
+
+
+@dataclass(frozen=True, slots=True)
+class RecalledPassages:
+    """The messages to show for a request, and which of them follow each other."""
+
+    messages: Sequence[Message] = ()  # the most needed first
+    previous: Mapping[int, int] = field(default_factory=dict)  # by seq
+    relevant: Collection[int] = ()  # the seqs of the hits, also of those that found no room
+    is_complete: bool = True  # there are no further hits
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    query: InterpretedQuery
+    lookup: ShortlistQuery
+    shortlist: SearchShortlist
+    ranking: Sequence[RankedMessage]
 
 
 @dataclass(frozen=True)
@@ -33,56 +72,62 @@ class RecallService:
             await self.semantic.load_vectors(store)
 
     async def search(
-        self,
-        store: GroupStore,
-        audience: Audience,
-        query: str,
-        *,
-        limit: int,
-        now: int,
-        zone: tzinfo = UTC,
-        asker: Member | None = None,
-        exclude: Collection[int] = (),
-        only_relevant: bool = False,
-        within: str | None = None,
-        is_search: bool = False,
+        self, store: GroupStore, audience: Audience, request: RecallRequest, limit: int, only_relevant: bool = False
     ) -> list[Message]:
-        """The messages that best answer the query, the best first.
+        """Return the single messages that best answer the request, the best first."""
+        if not (found := await self._search(store, audience, request, max(HITS, limit), even_small_talk=True)):
+            return []
+        best = [each.candidate.seq for each in found.ranking if each.is_relevant or not only_relevant]
+        return await store.search.messages(audience, best[:limit])
 
-        `exclude` holds the seqs of those to pass over, and `within` the id of the only conversation to search.
-        A query that `is_search` is taken to be about the past, however it is worded.
-        """
-        language = await store.index.language()
-        parsed = parse_query(query, language, await store.aliases.index(audience, language), self.bot_name, now, zone)
-        if not (parsed.terms or parsed.period):
-            return []
-        if await store.index.is_behind(ignoring=exclude):
-            await store.index.index_batch()  # only one: the backlog of a running import must not hold up a turn
-        frequencies = await store.search.frequencies(parsed.terms_to_count, exclude)
-        if not frequencies.messages:
-            return []
-        interpreted = interpret(parsed, frequencies, asker, is_search=is_search)
-        compared = (
-            await self.semantic.look_up(store, interpreted.topic, asker.id if asker else "", exclude)
-            if self.semantic
-            else None
-        )
-        if not (interpreted.weights or interpreted.period or compared):
-            return []
+    async def passages(
+        self, store: GroupStore, audience: Audience, request: RecallRequest, tokens: int
+    ) -> RecalledPassages:
+        """Return the hits with their discussions: about `tokens` of them for a good match, and fewer for a weak one."""
+        if not (found := await self._search(store, audience, request, HITS, even_small_talk=request.is_search)):
+            return RecalledPassages()
+        query, (hits, share) = found.query, worth_showing(found.query, found.ranking)
+        if not hits:
+            return RecalledPassages()
+        policy = ABOUT_A_MEMBER if query.people else ABOUT_THE_GROUP
+        discussions = [] if request.within.author_ids else pick_discussions(hits, policy)
+        following = await store.search.following(audience, found.lookup, [d.hit.seq for d in discussions], FOLLOWING)
+        selector = PassageSelector(found.shortlist.runs, following, cues_of(query.language).concludes)
+        seqs = await asyncio.to_thread(selector.select, hits, discussions, int(tokens * share))
+        messages = [each for each in await store.search.messages(audience, seqs) if request.within.has(each.author.id)]
+        relevant = [each.candidate.seq for each in hits if each.is_relevant]
+        return RecalledPassages(messages, selector.previous, relevant, found.shortlist.is_complete)
 
+    async def _search(
+        self, store: GroupStore, audience: Audience, request: RecallRequest, size: int, even_small_talk: bool
+    ) -> _Search | None:
+        if not (query := await self._interpret(store, audience, request, even_small_talk)):
+            return None
+        asker_id = request.asker.id if request.asker else ""
+        compared = await self.semantic.look_up(store, query.topic, asker_id, request.exclude) if self.semantic else None
+        if not (query.weights or query.period or query.people or compared):
+            return None
+        similar = compared.nearest if compared else ()
         lookup = ShortlistQuery(
-            interpreted.weights,
-            interpreted.speakers,
-            interpreted.period,
-            similar=compared.nearest if compared else (),
-            exclude=exclude,
-            size=max(limit * HITS_PER_RESULT, FEWEST_HITS),
-            within=within,
+            query.weights, query.speakers, query.people, query.period, similar, request.exclude, size, request.within
         )
         shortlist = await store.search.shortlist(audience, lookup)
-        if not shortlist.candidates:
-            return []
-        similarities = await compared.similarities([each.seq for each in shortlist.candidates]) if compared else {}
-        ranking = await asyncio.to_thread(rank, interpreted, shortlist, similarities)
-        best = [ranked.candidate.seq for ranked in ranking if ranked.is_relevant or not only_relevant][:limit]
-        return await store.search.messages(audience, best)
+        if not (seqs := [each.seq for run in shortlist.runs for each in run]):
+            return None
+        similarities = await compared.similarities(seqs) if compared else {}
+        ranking = await asyncio.to_thread(rank, query, shortlist.runs, similarities)
+        return _Search(query, lookup, shortlist, [r for r in ranking if request.within.has(r.candidate.author_id)])
+
+    async def _interpret(
+        self, store: GroupStore, audience: Audience, request: RecallRequest, even_small_talk: bool
+    ) -> InterpretedQuery | None:
+        language = await store.index.language()
+        aliases = await store.aliases.index(audience, language)
+        parsed = parse_query(request.text, language, aliases, self.bot_name, request.now, request.zone)
+        parsed = replace(parsed, period=request.within.period or parsed.period)
+        if not (parsed.terms or parsed.period) or (parsed.is_small_talk and not even_small_talk):
+            return None
+        if await store.index.is_behind(ignoring=request.exclude):
+            await store.index.index_batch()  # only one: the backlog of a running import must not hold up a turn
+        frequencies = await store.search.frequencies(parsed.terms_to_count, request.exclude)
+        return interpret(parsed, frequencies, request.asker, request.is_search) if frequencies.messages else None

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bot.config.chat import zone_of
-from bot.memory.recall.service import RecallService
+from bot.memory.recall.service import RecallRequest, RecallService
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, moment
 from bot.web.group_access import GroupAccess
@@ -100,7 +100,7 @@ async def recall(
     seen_from: str | None = None,
 ) -> list[Message]:
     audience, zone = await access.audience_at(seen_from), zone_of(await access.settings())
-    found = await service.search(access.store, audience, query, limit=limit, now=access.clock(), zone=zone)
+    found = await service.search(access.store, audience, RecallRequest(query, access.clock(), zone), limit)
     return [_message(each) for each in found]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.memory.editor import MemoryEditor, find_fact
 from bot.memory.facts import most_relevant
+from bot.memory.recall.service import RecallRequest
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PAGE_SIZE, PagedList
@@ -83,17 +84,9 @@ async def _with_sources(context: PageContext, facts: Sequence[Fact]) -> list[tup
 
 
 async def _recalled(context: PageContext, query: str) -> list[Message]:
-    audience = await context.audience()
-    return await context.services.memory_search.recall.search(
-        context.store,
-        audience,
-        query,
-        limit=MOST_MESSAGES,
-        now=context.now,
-        zone=context.room.zone,
-        only_relevant=True,
-        is_search=True,
-    )
+    request = RecallRequest(query, context.now, context.room.zone, is_search=True)
+    recall, audience = context.services.memory_search.recall, await context.audience()
+    return await recall.search(context.store, audience, request, MOST_MESSAGES, only_relevant=True)
 
 
 ROUTES = (show, add, edit, forget, approve, reject)

@@ -1,0 +1,135 @@
+"""What a question about the past puts in the prompt, and what the model can search for."""
+
+import re
+from datetime import UTC
+
+import orjson
+import pytest
+
+from bot.core.clock import DAY, HOUR, MINUTE, to_datetime
+from bot.core.prompt import estimate_tokens
+from tests.support.model import Calls
+
+OPENING, MORE = "[Older messages", "This is a selection"
+CHATTER = ["is it far?", "I'd need the Friday off", "can the dog come", "prices look steep", "let me ask Sam", "hmm"]
+
+
+@pytest.fixture
+def plans(world):
+    return world.discord.channel(world.server, "plans")
+
+
+async def talk(world, channel, lines, pause=MINUTE):
+    for number, line in enumerate(lines):
+        world.clock.advance(pause)
+        await world.say((world.ada, world.ben, world.cleo)[number % 3], line, channel)
+
+
+def chatter(count):
+    return [f"{CHATTER[number % len(CHATTER)]} ({number}, {'so ' * 12}there)" for number in range(count)]
+
+
+def recalled(prompt):
+    return re.findall(r"\[m\d+\] \w+: (.*)", prompt)
+
+
+@pytest.mark.parametrize(
+    ("between", "pause", "ending"),
+    [(25, 0, "Fine, Ludlow then. I'll ring them"), (140, 0, "Ludlow. Done"), (10, 9 * HOUR, "Right, booked Ludlow")],
+)
+async def test_a_discussion_comes_in_order_and_to_its_end(world, plans, between, pause, ending):
+    opening = ["where shall we go for the reunion?", "Whitby for the reunion, surely", "Whitby gets my vote"]
+    await talk(world, plans, [*opening, *chatter(between)], pause=MINUTE // 4)
+    world.clock.advance(pause)
+    await talk(world, plans, [ending])
+    world.clock.advance(30 * DAY)
+    await talk(world, plans, ["the bins are out"])
+    world.clock.advance(DAY)
+    prompt = await world.prompt(text="where did we decide to hold the reunion?")
+
+    lines = recalled(prompt)
+    assert (lines[:3], lines[-1]) == (opening, ending)
+    assert lines[3:13] == chatter(10)
+    assert "[In plans, " in prompt
+    assert ("[…]" in prompt) == (between == 140)
+
+
+async def test_this_years_thread_is_not_crowded_out_by_what_was_said_every_other_year(world, plans):
+    dishes = ["parsnips from me", "I'll roast the goose", "mince pies, two dozen"]
+    old = [f"I am bringing my pavlova for Christmas, as in {1950 + year}" for year in range(65)]
+    await talk(world, plans, old, pause=3 * DAY)
+    world.clock.advance(300 * DAY)
+    await talk(world, plans, ["Christmas lunch is at ours. Food, anyone?", *dishes], pause=20 * MINUTE)
+    await talk(world, plans, ["bringing the ladder back tonight", "the Christmas tree is up"], pause=2 * DAY)
+    world.clock.advance(DAY)
+
+    prompt = await world.prompt(text="who is bringing what this Christmas?")
+    assert set(dishes) <= set(recalled(prompt))
+    assert len([line for line in recalled(prompt) if "pavlova" in line]) < 25
+    assert MORE in prompt
+
+    await world.configure(recalled_messages=3)
+    assert len(recalled(await world.prompt(text="who is bringing what this Christmas?"))) == 3
+
+
+async def test_the_tokens_follow_the_question_and_the_context(world, plans):
+    said = [
+        f"good morning, the allotment has {number} beds of crop{number} " + "and so on " * 30 for number in range(45)
+    ]
+    await talk(world, plans, said, pause=DAY)
+    world.clock.advance(DAY)
+
+    async def spent(text):
+        await world.command(world.ada, "reset")
+        return len((await world.prompt(text=text)).partition(OPENING)[2].partition("[End of the older")[0])
+
+    assert 9000 < await spent("what did we say about the allotment?") < 11_000
+    assert 0 < await spent("what did we say about the allotment's quokka, wombat and numbat?") < 4500
+    for small_talk in ("good morning!", "how was your morning?", "thanks, you are so good"):
+        assert await spent(small_talk) == 0
+    await world.configure(context_tokens=2000)
+    assert 0 < await spent("what did we say about the allotment beds?") < 1300
+
+
+async def test_looking_back_pushes_nothing_out_of_the_history(world, plans):
+    await talk(world, plans, [f"allotment crop{number} " + "and so on " * 30 for number in range(40)], pause=DAY)
+    await talk(world, world.general, [f"line{number} " + "and so forth " * 150 for number in range(11)])
+
+    assert "line0" in await world.prompt()
+    prompt = await world.prompt(text="what did we say about the allotment?")
+    assert ("line0" in prompt, len(recalled(prompt)) > 25) == (True, True)
+
+
+async def search(world, **arguments):
+    world.model.will(Calls("search_memory", {"query": "boiler", **arguments}))
+    await world.say(world.ben, "@bot look it up")
+    return world.model.last.results[-1]
+
+
+async def test_a_search_can_be_limited_to_a_person_a_channel_and_a_period(world, plans):
+    staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    await talk(world, plans, ["the boiler leaks", "the boiler is old"])
+    world.clock.advance(10 * DAY)
+    day = to_datetime(world.clock(), UTC).date().isoformat()
+    await talk(world, world.discord.channel(world.server, "house"), ["the boiler is mended"], pause=0)
+    await talk(world, staff, ["the boiler cost a fortune"])
+    leaks, old, mended = (f"the boiler {what}" for what in ("leaks", "is old", "is mended"))
+
+    assert recalled(await search(world, person="null", after="")) == [leaks, old, mended]
+    assert recalled(await search(world, person="ada")) == [leaks, mended]
+    assert recalled(await search(world, channel="#plans")) == [leaks, old]
+    assert recalled(await search(world, after=day)) == [mended]
+    assert recalled(await search(world, person="Ada", before=day)) == [leaks]
+    assert recalled(await search(world, query="", person="Ada", after=day)) == [mended]
+    assert old in recalled(await search(world, query="anything", person="Ben"))
+    for wrong, advice in (({"channel": "staff"}, "No channel"), ({"person": "Zed"}, "Nobody"), ({"after": "x"}, "ISO")):
+        assert advice in await search(world, **wrong)
+
+
+async def test_the_default_tools_take_less_than_1500_tokens(stage):
+    await stage.start(SEARCH_ENGINES="", FETCH_ENGINES="")
+    await stage.prompt()
+
+    tools = stage.model.last.body["tools"]
+    assert {"web_search", "fetch_url", "read_history", "create_reminder"} <= {t["function"]["name"] for t in tools}
+    assert estimate_tokens(orjson.dumps(tools).decode()) < 1500
