@@ -57,3 +57,8 @@ def test_make_stops_at_once_on_another_python(tmp_path, minor):
     assert result.returncode
     assert f"Python {PYTHONS[0]} to {PYTHONS[-1]}".encode() in result.stderr
     assert not (tmp_path / ".venv").exists()
+
+
+def test_no_package_is_pinned_to_two_versions_at_once():
+    pins = re.findall(r"^([\w.-]+)==\S+(.*)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
+    assert len(pins) == len(set(pins)) > 100
