@@ -25,16 +25,17 @@ from repositories.records import SELF_ID, SYSTEM_ID, Disposition, Message
 from repositories.search.index import GROUP_NUMBER, SearchFacet, week_of
 
 MOST_COUNTED = 30_000  # a term in more messages than this is simply common
-MOST_HITS = 1500  # read for one term, the newest first
+MOST_HITS = 1000  # read for one term, the newest first
 MOST_TERMS = 8  # the rarest find the shortlist; all of them rank it
 MOST_CONSIDERED = 2000  # hits that are checked against the audience
 NAME_WEIGHT = 6  # of a rare name, against the rarity of words
 FACET_BONUS = 0.3  # of the best hit's score, for the right speaker and again for the right week
 RECENT_SHARES = (0.75, 0.3)  # of the best hit's score: the latest hits with each are kept, however many are better
-RECENT_HITS = 6  # for each of those
+MOST_DATED = 600  # of the best hits, among which those are sought
+RECENT_HITS = 5  # for each of those
 MOST_WEEKS = 520  # of a period, the last
-NEIGHBOURS, NEIGHBOURS_OF_THE_BEST = 2, 12  # on either side
-BEST_HITS = 8
+NEIGHBOURS, NEIGHBOURS_OF_THE_BEST = 2, 11  # on either side
+BEST_HITS, BEST_SIMILAR = 6, 2
 MOST_REPLIES = 3
 LONGEST_PAUSE = 6 * 60 * 60 * 1000  # between neighbours
 LONGEST_DISCUSSION = 12 * LONGEST_PAUSE
@@ -167,26 +168,26 @@ class MessageSearchRepository(GroupRepository):
             if len(best) == query.size:
                 # However often the bot was asked the same, what people told each other keeps a place.
                 seeds.update(await reader.first(hits, half, AMONG_PEOPLE))
-                latest = await _latest_first(tx, hits)
+                latest = await _latest_first(tx, hits[:MOST_DATED])
                 for share in RECENT_SHARES:
                     good = [seq for seq in latest if scores[seq] >= share * scores[best[0]]]
                     seeds.update(await reader.first(good, RECENT_HITS, AMONG_PEOPLE))
             if query.within.author_ids:
                 seeds.update(await reader.first(hits, query.size, reader.by_the_authors))
-            if query.period:
+            if query.period and len(scores) < MOST_HITS:  # with more, the period has its share of them
                 longest = await _sent_during(tx, query.period, _facets(query))
                 seeds.update(await reader.first(longest, half, reader.by_the_authors))
-            widest = {*_apart(best)[:BEST_HITS], *_apart(similar)[: BEST_HITS // 2]}
+            widest = {*_apart(best)[:BEST_HITS], *_apart(similar)[:BEST_SIMILAR]}
             runs = await reader.runs_around({NEIGHBOURS: seeds - widest, NEIGHBOURS_OF_THE_BEST: widest})
             return SearchShortlist(runs, is_complete=len(best) < query.size)
 
         return await self._db.read(work)
 
     async def following(
-        self, audience: Audience, query: ShortlistQuery, seqs: Collection[int], count: int
+        self, audience: Audience, query: ShortlistQuery, counts: Mapping[int, int]
     ) -> dict[int, list[SearchCandidate]]:
-        """The messages that come after each of these in its conversation, in the next few days."""
-        return await self._db.read(lambda tx: _Reader(tx, audience, query).following(seqs, count))
+        """For each seq, that many of the messages that follow it in its conversation within a few days."""
+        return await self._db.read(lambda tx: _Reader(tx, audience, query).following(counts))
 
     async def messages(self, audience: Audience, seqs: Sequence[int]) -> list[Message]:
         """Load messages in the given order, without those that are gone or that the audience may not see."""
@@ -336,11 +337,13 @@ class _Reader:
         self.by_the_authors = f"m.author_id IN {keys.format(':authors')}" if within.author_ids else "TRUE"
 
     async def first(self, seqs: Sequence[int], limit: int, condition: str = "TRUE") -> list[int]:
-        if not seqs:
-            return []
         sql = f"""SELECT m.seq FROM {self._listed} CROSS JOIN {WITH_AUTHOR} WHERE m.seq = listed.value
                   AND {self._eligible} AND {condition} {self._tx.dialect.in_listed_order} LIMIT :limit"""
-        return await _fetch_seqs(self._tx, sql, seqs=as_json(seqs), limit=limit, **self._params)
+        found: list[int] = []
+        for some in (seqs[: 2 * limit], seqs[2 * limit :]):  # the first few are usually enough
+            if some and (missing := limit - len(found)):
+                found += await _fetch_seqs(self._tx, sql, seqs=as_json(some), limit=missing, **self._params)
+        return found
 
     async def runs_around(self, seeds_by_count: Mapping[int, Collection[int]]) -> list[list[SearchCandidate]]:
         """Load each seed with that many messages on either side, and with its replies."""
@@ -357,8 +360,10 @@ class _Reader:
             runs[-1].append(each)
         return runs
 
-    async def following(self, seeds: Collection[int], count: int) -> dict[int, list[SearchCandidate]]:
-        after = dict(await self._near(seeds, count, LONGEST_DISCUSSION, AFTER))
+    async def following(self, counts: Mapping[int, int]) -> dict[int, list[SearchCandidate]]:
+        after: dict[int, list[int]] = {}
+        for seed, count in counts.items():
+            after.update(await self._near([seed], count, LONGEST_DISCUSSION, AFTER))
         loaded = await self._load({seq for seqs in after.values() for seq in seqs})
         return {seed: [loaded[seq] for seq in seqs] for seed, seqs in after.items()}
 

@@ -100,14 +100,19 @@ def _kept(text: str, language: SearchLanguage, names: Collection[str]) -> list[s
 
 
 def _stems(pieces: list[str], language: SearchLanguage) -> list[str]:
-    english = Stemmer("english", 0)  # cheap to make, and not safe to share between threads
     if language.code == "en":
-        return list(english.stemWords([BASE_FORMS.get(piece, piece) for piece in pieces]))
+        return list(map(_english_stem, pieces))
     codes = [language.by_script.get(script_of(piece) or "", "en") for piece in pieces]
     return [
-        english.stemWord(BASE_FORMS.get(piece, piece)) if code == "en" else fold(stem(piece, code))
+        _english_stem(piece) if code == "en" else fold(stem(piece, code))
         for piece, code in zip(pieces, codes, strict=True)
     ]
+
+
+@functools.lru_cache(20_000)
+def _english_stem(word: str) -> str:
+    stemmer = Stemmer("english", 0)  # cheap to make, and not safe to share between threads
+    return str(stemmer.stemWord(BASE_FORMS.get(word, word)))
 
 
 def _pieces(word: str) -> Iterator[str]:

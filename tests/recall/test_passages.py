@@ -121,7 +121,7 @@ async def test_a_search_can_be_limited_to_a_person_a_channel_and_a_period(world,
     assert recalled(await search(world, after=day)) == [mended]
     assert recalled(await search(world, person="Ada", before=day)) == [leaks]
     assert recalled(await search(world, query="", person="Ada", after=day)) == [mended]
-    assert old in recalled(await search(world, query="anything", person="Ben"))
+    assert recalled(await search(world, query="", person="Ben"))[0] == old
     for wrong, advice in (({"channel": "staff"}, "No channel"), ({"person": "Zed"}, "Nobody"), ({"after": "x"}, "ISO")):
         assert advice in await search(world, **wrong)
 

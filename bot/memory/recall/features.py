@@ -15,30 +15,31 @@ DATE_OR_HOUR = re.compile(r"\d[:/月]\d")
 
 
 class MessageFeatures(NamedTuple):
-    """A message's search terms, and whether it tells a time or involves the bot."""
+    """A message's search terms, and whether it involves the bot."""
 
     terms: frozenset[str]
     told: frozenset[str]  # the terms of its statements
     asked: frozenset[str]  # and of its questions
-    tells_time: bool
     is_bot_exchange: bool  # a question to the bot, or the bot's own words: these repeat what people know
 
 
 def features_of(message: SearchCandidate, language: SearchLanguage) -> MessageFeatures:
-    text = message.text
-    statements, questions = _divide(text, language)
+    statements, questions = _divide(message.text, language)
     told, asked = (
-        frozenset(index_terms(statements, language)),
+        frozenset(index_terms(statements, language) if statements else ()),
         frozenset(index_terms(questions, language) if questions else ()),
     )
     return MessageFeatures(
         terms=told | asked,
         told=told,
         asked=asked,
-        tells_time=bool(told & cues_of(language).time_terms or DATE_OR_HOUR.search(text)),
         is_bot_exchange=message.author_id == SELF_ID
         or (message.disposition == Disposition.RUN and len(asked) > len(told)),
     )
+
+
+def tells_time(text: str, features: MessageFeatures, language: SearchLanguage) -> bool:
+    return bool(features.told & cues_of(language).time_terms or DATE_OR_HOUR.search(text))
 
 
 def asks(text: str, language: SearchLanguage) -> bool:

@@ -12,7 +12,8 @@ from bot.memory.recall.query import InterpretedQuery
 from bot.memory.recall.ranking import RankedMessage
 from repositories.search.shortlist import LONGEST_PAUSE, SearchCandidate
 
-FOLLOWING = 150  # messages that are read for the end of a discussion
+FOLLOWING = 450  # messages that are read for the end of a discussion, times its share of the tokens
+FEWEST_FOLLOWING = 40
 SAME_DISCUSSION = HOUR
 LEAD_IN, LAST_LINES, MOST_CONCLUSIONS = 2, 2, 4
 NEXT_BEST = 4  # hits that come with the message before and the one after
@@ -45,13 +46,17 @@ class Discussion(NamedTuple):
     hit: SearchCandidate
     share: float
 
+    @property
+    def following(self) -> int:
+        """How many of the next messages to read."""
+        return max(int(self.share * FOLLOWING), FEWEST_FOLLOWING)
+
 
 def worth_showing(query: InterpretedQuery, ranking: Sequence[RankedMessage]) -> tuple[list[RankedMessage], float]:
     """Return the hits that may be shown, and the share of the tokens that they deserve."""
     relevant = [each for each in ranking if each.is_relevant]
-    likely = [
-        each for each in ranking if each.signals.meaning_around and each.points >= ranking[0].points + FEWEST_POINTS
-    ]
+    related = (each for each in ranking if each.is_relevant or each.signals.meaning_around)
+    likely = [each for each in related if each.points >= ranking[0].points + FEWEST_POINTS]
     needed = GOOD_MATCH_LOOKING_BACK if query.looks_back else GOOD_MATCH
     if query.is_request and any(each.match >= needed for each in relevant):
         return likely, 1
@@ -100,8 +105,8 @@ class PassageSelector:
 
     def select(self, ranking: Sequence[RankedMessage], discussions: Sequence[Discussion], tokens: int) -> list[int]:
         """Return seqs, most needed first: enough to fill `tokens`, if that many have to do with the query."""
-        hits, repeats = _without_repeats(ranking)
-        talks = [self._discussion(each.hit) for each in discussions]
+        hits, repeats = _without_repeats(ranking, tokens)
+        talks = [self._discussion(each) for each in discussions]
         wanted = itertools.chain(
             (each.hit for each in discussions[:2]),
             *(_within(talk, tokens * each.share) for each, talk in zip(discussions, talks, strict=True)),
@@ -117,12 +122,12 @@ class PassageSelector:
         run, at = self._places[hit.seq]
         return run[max(at - before, 0) : at + after + 1]
 
-    def _discussion(self, hit: SearchCandidate) -> list[SearchCandidate]:
+    def _discussion(self, discussion: Discussion) -> list[SearchCandidate]:
         """The hit's talk up to the next long pause. Its outcome comes first, so that a cut takes the middle."""
-        following = self._following.get(hit.seq, ())
+        hit, following = discussion.hit, self._following.get(discussion.hit.seq, ())
         pairs = itertools.pairwise([hit, *following])
         talk = [later for _, later in itertools.takewhile(lambda pair: _is_unbroken(*pair), pairs)]
-        ending = talk[-LAST_LINES:] if len(talk) < FOLLOWING else []
+        ending = talk[-LAST_LINES:] if len(talk) < discussion.following else []
         # Even after the pause, since a group may sleep on it.
         conclusions = [each for each in following if self._concludes(each.text)]
         conclusions = conclusions[: MOST_CONCLUSIONS // 2] + conclusions[-MOST_CONCLUSIONS // 2 :]
@@ -133,7 +138,9 @@ def _is_unbroken(earlier: SearchCandidate, later: SearchCandidate) -> bool:
     return later.sent_at - earlier.sent_at <= LONGEST_PAUSE
 
 
-def _without_repeats(ranking: Sequence[RankedMessage]) -> tuple[list[SearchCandidate], list[SearchCandidate]]:
+def _without_repeats(
+    ranking: Sequence[RankedMessage], tokens: int
+) -> tuple[list[SearchCandidate], list[SearchCandidate]]:
     """Order hits by their worth for their length, and set apart those that say what better ones have said."""
     hits, repeats, seen = list[SearchCandidate](), list[SearchCandidate](), list[set[str]]()
     for each in sorted(ranking, key=lambda each: math.log(_tokens(each.candidate)) - each.points):
@@ -144,6 +151,8 @@ def _without_repeats(ranking: Sequence[RankedMessage]) -> tuple[list[SearchCandi
         else:
             hits.append(each.candidate)
             seen.append(terms)
+            if (tokens := tokens - _tokens(each.candidate)) <= 0:
+                break
     return hits, repeats
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bot.core.clock import DAY
-from bot.memory.recall.features import MessageFeatures, features_of
+from bot.memory.recall.features import MessageFeatures, features_of, tells_time
 from bot.memory.recall.query import InterpretedQuery
 from repositories.search.shortlist import SearchCandidate, SearchPeriod
 from repositories.search.terms import fold, name_terms
@@ -116,15 +116,18 @@ class _Scorer:
         self._names = {name: name_terms(name, query.language) for name in {each.author_name for each in candidates}}
 
     def score(self, run: Sequence[SearchCandidate]) -> Iterator[RankedMessage]:
-        query, best = self._query, self._best_words
+        query, best, parents = self._query, self._best_words, self._replied_to
         words, meaning = [self._words(each.seq) for each in run], [self._meaning(each.seq) for each in run]
-        by_term = list(filter(any, (self._with_replies(run, partial(self._weight, term)) for term in query.weights)))
+        found = {
+            term for each in run for seq in (each.seq, parents.get(each.seq)) if seq for term in self._matches[seq]
+        }
+        by_term = [self._with_replies(run, partial(self._weight, term)) for term in query.weights if term in found]
         near, around = (_total(by_term, fading, len(run)) for fading in (FADING_NEAR, FADING_AROUND))
         meaning_around = _spread(self._with_replies(run, self._meaning), FADING_AROUND)
         people = self._people_around(run)
         for at, candidate in enumerate(run):
             features = self._features[candidate.seq]
-            before = self._replied_to.get(candidate.seq, run[at - 1].seq if at else None)
+            before = parents.get(candidate.seq, run[at - 1].seq if at else None)
             signals = Signals(
                 words=words[at],
                 words_asked=self._words_asked_in(before) / best,
@@ -135,7 +138,7 @@ class _Scorer:
                 speaker=max((query.speakers.get(term, 0) for term in self._names[candidate.author_name]), default=0),
                 people_around=people[at],
                 period=_nearness(candidate.sent_at, query.period),
-                tells_when=query.asks_when and features.tells_time,
+                tells_when=query.asks_when and tells_time(candidate.text, features, query.language),
                 length=min(math.log1p(len(features.told)) / math.log1p(FULL_LENGTH), 1),
                 phrases=words[at] and _phrases_in(candidate.text, query.phrases),
                 reacts=self._reaction(features, before),
@@ -166,7 +169,7 @@ class _Scorer:
             [weight * (name in self._names[each.author_name] or word in self._features[each.seq].terms) for each in run]
             for name, word, weight in self._query.people
         ]
-        return _total(presence, FADING_AROUND, len(run))
+        return _total(list(filter(any, presence)), FADING_AROUND, len(run))
 
     def _words_asked_in(self, seq: int | None) -> float:
         if seq is None or not (asked := self._features[seq].asked):
@@ -208,8 +211,10 @@ def _match_terms(
     vocabulary = set[str]().union(*(features.terms for features in features_by_seq.values()))
     related = {term: _related(term, vocabulary) for term in weights}
     usual_length = sum(len(each.terms) for each in features_by_seq.values()) / max(len(features_by_seq), 1) or 1
-    matches: dict[int, dict[str, float]] = {}
+    wanted, matches = set[str]().union(*related.values()), {seq: dict[str, float]() for seq in features_by_seq}
     for seq, features in features_by_seq.items():
+        if features.terms.isdisjoint(wanted):
+            continue
         strength = _evidence_share(features) / (
             1 + LENGTH_PENALTY * (min(len(features.terms) / usual_length, LONGEST_PENALISED) - 1)
         )

@@ -10,7 +10,6 @@ from bot.memory.recall.cues import cues_of
 from bot.memory.recall.passages import (
     ABOUT_A_MEMBER,
     ABOUT_THE_GROUP,
-    FOLLOWING,
     PassageSelector,
     pick_discussions,
     worth_showing,
@@ -19,13 +18,13 @@ from bot.memory.recall.query import InterpretedQuery, interpret, parse_query
 from bot.memory.recall.ranking import RankedMessage, rank
 from repositories.audience.predicate import Audience
 from repositories.records import Member, Message
-from repositories.search.shortlist import SearchFilter, SearchShortlist, ShortlistQuery
+from repositories.search.shortlist import SearchFilter, SearchPeriod, SearchShortlist, ShortlistQuery
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy
     from bot.memory.recall.semantic import SemanticIndex
 
-HITS = 60  # on the shortlist, unless more results than that are wanted
+HITS = 44  # on the shortlist, unless more results than that are wanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +90,7 @@ class RecallService:
             return RecalledPassages()
         policy = ABOUT_A_MEMBER if query.people else ABOUT_THE_GROUP
         discussions = [] if request.within.author_ids else pick_discussions(hits, policy)
-        following = await store.search.following(audience, found.lookup, [d.hit.seq for d in discussions], FOLLOWING)
+        following = await store.search.following(audience, found.lookup, {d.hit.seq: d.following for d in discussions})
         selector = PassageSelector(found.shortlist.runs, following, cues_of(query.language).concludes)
         seqs = await asyncio.to_thread(selector.select, hits, discussions, int(tokens * share))
         messages = [each for each in await store.search.messages(audience, seqs) if request.within.has(each.author.id)]
@@ -124,7 +123,8 @@ class RecallService:
         language = await store.index.language()
         aliases = await store.aliases.index(audience, language)
         parsed = parse_query(request.text, language, aliases, self.bot_name, request.now, request.zone)
-        parsed = replace(parsed, period=request.within.period or parsed.period)
+        ever = SearchPeriod(0, request.now) if request.within.author_ids and not parsed.terms else None
+        parsed = replace(parsed, period=request.within.period or parsed.period or ever)
         if not (parsed.terms or parsed.period) or (parsed.is_small_talk and not even_small_talk):
             return None
         if await store.index.is_behind(ignoring=request.exclude):

@@ -12,6 +12,7 @@ from repositories.search.vectors import StoredVector
 
 BITS = 384
 BLOCK = 8192  # vectors
+SAMPLED = 500  # times the number wanted, to find the distance within which those lie
 MOST_VECTORS = 1_050_000  # at 56 bytes each
 PRIOR = 10  # a handful of messages says little about what is usual
 
@@ -66,8 +67,9 @@ class BinaryVectorIndex:
         wanted = _signs(query[np.newaxis])
         distances = [np.bitwise_count(each.signs ^ wanted).sum(axis=0, dtype=np.uint16) for each in self._blocks]
         together = np.hstack(distances)
-        last = min(count, len(together)) - 1
-        farthest = np.partition(together, last)[last]
+        sample = together[:: len(together) // (count * SAMPLED) + 1]  # its nearest are no nearer than those of all
+        last = min(count, len(sample)) - 1
+        farthest = np.partition(sample, last)[last]
         seqs = np.hstack([each.seqs[own <= farthest] for each, own in zip(self._blocks, distances, strict=True)])
         closest: list[int] = seqs[np.argsort(together[together <= farthest])[:count]].tolist()
         return closest
