@@ -8,6 +8,7 @@ from tests.recall.support import FakeEmbeddings
 from tests.support.discord_objects import File
 from tests.support.loopback import json_response
 from tests.support.model import Calls
+from tests.transfer.test_import import run_import
 
 ANSWER = "puppy puppy puppy puppy welcome on Sundays"
 RULES = File("rules.md", f"{MINUTES}# Rules\nBoots are left in the porch, whatever the weather.\n{ANSWER}".encode())
@@ -111,3 +112,15 @@ async def test_many_documents_are_counted_and_keep_to_their_share(world):
     assert "'rules.md', 'minutes 199'" in prompt
     assert "not named here" in prompt
     assert estimate_tokens(prompt) - estimate_tokens(before) <= 2000 * 0.15 + 20  # the exchange itself is 20
+
+
+async def test_kith_import_embeds_the_documents_before_it_returns(world, endpoint):
+    await add(world, world.ada, RULES)
+    [archive] = (await world.command(world.ada, "export")).files.values()
+    await world.command(world.ada, "docs remove", id="rules.md")
+    await world.kill()
+
+    finished = await run_import(world, archive, "--group", "copy", EMBEDDINGS="one", EMBEDDINGS_BASE_URL=endpoint.url)
+
+    assert finished.status == 0
+    assert world.query("SELECT COUNT(*) FROM document_vectors") == world.query("SELECT passages FROM documents")
