@@ -7,6 +7,7 @@ from datetime import tzinfo
 
 from bot.core.clock import to_datetime
 from bot.core.transcript import one_line, plain_name
+from bot.memory.recall.cues import cues_of
 from locales import Texts
 from repositories.groups.aliases import AliasIndex
 from repositories.memory.facts import Fact
@@ -40,7 +41,8 @@ def most_relevant(
     With `aliases`, all the names of a member whom the query mentions count as one word.
     """
     asked = query_terms(query, language)
-    member_ids = aliases.owners(list(terms_as_names(query, language))) if aliases else {}
+    may_name = terms_as_names(cues_of(language).without_possessed(query), language) if aliases else {}
+    member_ids = aliases.owners(list(may_name)) if aliases else {}
     wanted = {*asked, *member_ids.values()}
     written = (terms_as_names(f"{fact.text} {(fact.subject or fact.speaker).name}", language) for fact in facts)
     shared = [wanted.intersection(member_ids.get(name, term) for name, term in terms.items()) for terms in written]

@@ -49,8 +49,10 @@ class ChatWords:
     fillers: str = ""  # plain words, such as greetings, that are stop words too
     question_words: str = ""  # and so are the plain ones of these
     asks_when: str = ""
+    asks_for_a_fact: str = ""  # in a question, which is then no small talk however everyday its other words are
     looks_back: str = ""  # the past tense, and "our"
     first_person: str = ""
+    possessives: str = ""  # after these, a word such as "dad" is no nickname
     continuation: str = ""  # begins a question that goes on from the last
     refers_back: str = ""
     framing: str = ""  # plain words that ask for a memory, and say nothing of which
@@ -63,8 +65,10 @@ CHAT_WORDS = {
     "en": ChatWords(
         question_words="what when where who which how why",
         asks_when="when how_long (?:what|which)_(?:year|month|day|date|time)",
-        looks_back="did was were said my our we again remember recall remind",
+        asks_for_a_fact="where when who whose which we our my",
+        looks_back="did was were said our we again remember recall remind",
         first_person="i my mine",
+        possessives="my your his their",
         continuation="and but what_about how_about",
         refers_back="it that those they them their he him his she her",
         framing="""remember recall remind mention say tell talk know happen anyone someone kind type
@@ -73,7 +77,8 @@ CHAT_WORDS = {
             monday tuesday wednesday thursday friday saturday sunday""",
         pleasantries="""good morning afternoon evening night day weekend today nice great cool awesome amazing perfect
             lovely love well fine sorry bye goodbye see later soon welcome cheers wow funny joke sounds going things
-            feeling help helpful lot happy everyone sleep friend bot right sure really best new tell""",
+            feeling help helpful lot happy everyone sleep friend bot right sure really best new tell
+            worries problem np""",
         concludes=r"""final(?:ly)? decided settled agreed booked confirmed cancell?ed postponed it_is(?=[.!,]|\W*$)
             go(?:ing)?_with change_of_plans?""",
     ),
@@ -81,9 +86,11 @@ CHAT_WORDS = {
         fillers="hola buenas buenos gracias vale dale favor adiós chao tal bien q jaja jajaja jeje",
         question_words="qué cuándo dónde adónde quién quiénes cuál cuáles cuánto cuánta cuántos cuántas cómo por_qué",
         asks_when="cuándo cuánto_tiempo qué_(?:año|mes|día|fecha|hora)",
-        looks_back=r"""fue era dijo hizo había mis? nuestr[oa]s? recuerd\w+ acuerdas?
+        asks_for_a_fact="dónde adónde cuándo quién cuál mis?",
+        looks_back=r"""fue era dijo hizo había nuestr[oa]s? recuerd\w+ acuerdas?
             \w{2,}(?:amos|imos|aste|iste|aron|eron|aban?)""",
         first_person="yo mis? dije",
+        possessives="mi tu su",
         continuation="y pero",
         refers_back="eso esa ese ella ellos ellas allí ahí",
         framing="recuerdas acuerdas mencionó dijo dije dijimos dijeron decir habló sabes pasó alguien",
@@ -96,9 +103,11 @@ CHAT_WORDS = {
         fillers="é olá oi obrigado obrigada valeu favor tchau sim bom boa tudo bem tá pra vc q kkk kkkk rs",
         question_words="o_que que quando onde aonde cadê quem qual quais quanto quanta quantos quantas como por_que",
         asks_when="quando quanto_tempo que_(?:ano|mês|dia|data|horas?)",
-        looks_back=r"""foi era disse fez tinha meus? minhas? noss[oa]s? a_gente lembr\w+
+        asks_for_a_fact="onde aonde quando quem qual meus? minhas?",
+        looks_back=r"""foi era disse fez tinha noss[oa]s? a_gente lembr\w+
             (?!estou)\w{2,}(?:ou|iu|[aei]mos|[aei]ram|avam?)""",
         first_person="eu meus? minhas?",
+        possessives="meu minha teu tua seu sua",
         continuation="e mas",
         refers_back="isso essa esse el[ea]s? del[ea]s? lá",
         framing="lembra mencionou disse disseram dizer falou sabe aconteceu alguém gente",
@@ -110,8 +119,10 @@ CHAT_WORDS = {
         fillers="dass unser unsere unserem unseren hallo moin servus danke bitte tschüss ja nein guten mal",
         question_words=r"was wann wo wohin woher worüber wer wen wem wessen welche[mnrs]? wie warum wieso",
         asks_when="wann wie_lange welche[mnrs]?_(?:jahr|monat|tag|datum)",
-        looks_back=r"waren war hatten? sagte gesagt hat haben wir mein\w* unser\w* nochmal erinner\w+ weißt_du_noch",
+        asks_for_a_fact=r"wo wohin wann wer welche[mnrs]? wir mein\w*",
+        looks_back=r"waren war hatten? sagte gesagt hat haben wir unser\w* nochmal erinner\w+ weißt_du_noch",
         first_person=r"ich mein(?:e[mnrs]?)?",
+        possessives="[mds]ein(?:e[mnrs]?)?",
         continuation="und aber was_ist_mit",
         refers_back="es er sie ihm ihn ihnen dort davon dafür (?:war|ist)_das",
         framing="erinnerst erwähnt sagte gesagt erzählt gesprochen weißt passiert jemand nochmal",
@@ -125,8 +136,10 @@ CHAT_WORDS = {
         question_words="""что когда где куда откуда кто кого кому какой какая какое какие какую каком как почему зачем
             сколько во_сколько о_чём""",
         asks_when="когда во_сколько как_долго как(?:ом|ой|ого)_(?:году|месяце|день|числа)",
-        looks_back=r"мы мо[йяёю] наш\w* помни\w+ напомни\w* был[аио]? \w{2,}[аеияу]л[аио]?(?:сь|ся)?",
+        asks_for_a_fact="где куда когда кто мы мо[йяёю]",
+        looks_back=r"мы наш\w* помни\w+ напомни\w* был[аио]? \w{2,}[аеияу]л[аио]?(?:сь|ся)?",
         first_person="я меня мне мо[йяёю]",
+        possessives="(?:мо|тво)(?:[йяю]|его|ей|ему)",
         continuation="а и но",
         refers_back="это он[аи]? его её их там",
         framing="помнишь напомни упоминал сказал говорил рассказывал знаешь случилось",
@@ -139,8 +152,10 @@ CHAT_WORDS = {
         fillers="हम हमने मैंने मुझे मेरा मेरी मेरे हमारा हमारी हमारे थीं हूँ नमस्ते धन्यवाद शुक्रिया हाँ जी ठीक अच्छा",
         question_words="क्या कब कहाँ कौन किसने किसको किस कितना कितनी कितने कैसे कैसा क्यों",
         asks_when="कब कितने_बजे किस_(?:साल|महीने|दिन|तारीख)",
-        looks_back=r"था थीं? थे हम\w* मेर[ाीे] याद \w*ने",
+        asks_for_a_fact="कहाँ कब कौन मेर[ाीे]",
+        looks_back=r"था थीं? थे हम\w* याद \w*ने",
         first_person="मैं मैंने मुझे मेर[ाीे]",
+        possessives="(?:मेर|तेर|तुम्हार|आपक|उसक)[ाीे]",
         continuation="और लेकिन",
         refers_back=r"वह वो वे उस\w* उन\w* वहाँ",
         framing="याद बताया बताओ बोला पता बात",

@@ -6,6 +6,7 @@ import pytest
 from bot.core.messages import CommandCaller
 from bot.memory.documents.limits import LARGEST_FILE
 from bot.platforms.terminal.session import terminal_channel, terminal_member
+from bot.providers.streaming import StreamingModel
 from repositories.records import Role
 from tests.documents.files import docx, paragraph, pdf
 from tests.support.discord_objects import File
@@ -164,3 +165,25 @@ async def test_no_other_text_platform_takes_a_path(world, tmp_path):
     reply = await world.bot.router.run_line(caller, f"/docs add {path}")
 
     assert "must be an attached file" in reply.text
+
+
+async def test_small_talk_brings_no_passage(world):
+    await add(world, world.ada, File("hours.md", f"{MINUTES}# Hours\nGood morning! We open at eight.".encode()))
+
+    assert "at eight" not in await world.prompt(text="good morning!")
+    assert "at eight" in await world.prompt(text="when do you open in the morning?")
+
+
+async def test_a_tiny_model_gets_less_of_the_documents(world, monkeypatch):
+    saunas = "".join(f"# Sauna {number}\n{'The sauna is hot. ' * 30}\n" for number in range(6))
+    await add(world, world.ada, File("handbook.md", f"{MINUTES}{saunas}".encode()))
+    await add(world, world.ada, File("cabin.md", b"The wifi password is heron42. " * 40))
+
+    async def shown():
+        await world.command(world.ada, "reset")
+        prompt = await world.prompt(text="is the sauna hot?")
+        return "heron42" in prompt, prompt.count("From the document 'handbook.md'")
+
+    assert await shown() == (True, 3)
+    monkeypatch.setattr(StreamingModel, "is_tiny", True)
+    assert await shown() == (False, 2)

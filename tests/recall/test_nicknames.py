@@ -175,3 +175,13 @@ async def test_a_former_name_comes_up_only_where_it_was_used_and_its_member_can_
     assert await listed(world, nova) == "- Nova: Cleo (former name)"
     await world.command(nova, "names remove", nickname="cleo")
     assert world.query("SELECT * FROM former_names") == []
+
+
+async def test_somebodys_own_dad_is_not_the_member_called_dad(chat):
+    await call(chat, "Tom", "Dad")
+    await chat.say("Tom", "my knee operation went well")
+    await chat.say("Maya", "my dad has his operation on Friday")
+    await chat.small_talk(10)
+
+    assert "my knee operation went well" in await chat.find("what about Dad?")
+    assert await chat.find("what about my dad?") == ["my dad has his operation on Friday"]

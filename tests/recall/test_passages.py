@@ -133,3 +133,10 @@ async def test_the_default_tools_take_less_than_1500_tokens(stage):
     tools = stage.model.last.body["tools"]
     assert {"web_search", "fetch_url", "read_history", "create_reminder"} <= {t["function"]["name"] for t in tools}
     assert estimate_tokens(orjson.dumps(tools).decode()) < 1500
+
+
+async def test_a_question_in_everyday_words_is_no_small_talk(world, plans):
+    await talk(world, plans, ["we are going to Ludlow", "Sam is my best friend"], pause=5 * DAY)
+
+    assert "Ludlow" in await world.prompt(text="where are we going?")
+    assert "Sam is" in await world.prompt(text="who is my best friend?")

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from bot.memory.recall.cues import cues_of
 from bot.memory.recall.features import asks
 from repositories.audience.predicate import Audience
 from repositories.memory.documents import DocumentExcerpt, PassageKey, TermPostings
@@ -54,7 +55,7 @@ class DocumentSearch:
         """The relevant passages, best first, from all documents but those whose ids are in `leaving_out`.
 
         `with_pending` gives the room that is left to the asker's own documents that await approval.
-        A query that `may_be_a_remark` must be closer in meaning, unless it asks something.
+        A query that `may_be_a_remark` must be closer in meaning unless it asks something, and small talk finds nothing.
         """
         ids_by_pending_of = defaultdict[str, set[str]](set)
         for each in await store.documents.shortest_first(audience):
@@ -64,6 +65,8 @@ class DocumentSearch:
         if not ids_by_pending_of or not (terms := query_terms(query, language := await store.documents.language())):
             return []
         is_remark = may_be_a_remark and not asks(query, language)
+        if may_be_a_remark and cues_of(language).is_small_talk(query, terms, is_request=not is_remark):
+            return []
         topic = fold(query).strip()  # as recall has it, so that one query vector usually serves both
         keys: list[PassageKey] = []
         for pending_of, ids in sorted(ids_by_pending_of.items()):

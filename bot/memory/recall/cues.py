@@ -1,7 +1,7 @@
 """Recognises what the wording of a text shows, such as a question or a look back, in a group's language."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import regex
@@ -27,14 +27,25 @@ class Cues:
 
     unmarked_question: Cue
     asks_when: Cue
+    asks_for_a_fact: Cue
     looks_back: Cue
     first_person: Cue
     continuation: Cue
     refers_back: Cue
     concludes: Cue
+    possessed: regex.Pattern[str]  # a possessive and the word after it
     framing_terms: frozenset[str]
     pleasantry_terms: frozenset[str]
     time_terms: frozenset[str]
+
+    def is_small_talk(self, text: str, terms: Collection[str], is_request: bool) -> bool:
+        """Whether a text has only pleasantries for terms. "Where are we going?" has too, but is none."""
+        is_pleasant = bool(terms) and self.pleasantry_terms.issuperset(terms)
+        return is_pleasant and not (is_request and self.asks_for_a_fact(text))
+
+    def without_possessed(self, text: str) -> str:
+        """Leave out "my dad" and the like, who need not be the member whom the group calls Dad."""
+        return self.possessed.sub(" ", fold(text))
 
 
 @functools.cache
@@ -70,11 +81,13 @@ def cues_of(language: SearchLanguage) -> Cues:
     return Cues(
         unmarked_question=cue(rf"^\W*(?:{'|'.join(question_starts)})\b[^.!।]*$"),
         asks_when=anywhere(lambda each: each.asks_when),
+        asks_for_a_fact=anywhere(lambda each: each.asks_for_a_fact),
         looks_back=anywhere(lambda each: each.looks_back),
         first_person=anywhere(lambda each: each.first_person),
         continuation=cue(rf"^\W*{continuation}\b"),
         refers_back=anywhere(lambda each: each.refers_back),
         concludes=anywhere(lambda each: each.concludes),
+        possessed=regex.compile(rf"\b{any_of(lambda each: each.possessives, *spoken)} \w+"),
         pleasantry_terms=terms(lambda each: each.pleasantries),
         framing_terms=terms(lambda each: each.framing),
         time_terms=terms(lambda each: each.times),

@@ -51,7 +51,7 @@ class ParsedQuery:
 
     @property
     def is_small_talk(self) -> bool:
-        return bool(self.terms) and cues_of(self.language).pleasantry_terms.issuperset(self.terms)
+        return cues_of(self.language).is_small_talk(self.text, self.terms, self.is_request)
 
     @property
     def terms_to_count(self) -> list[str]:
@@ -92,7 +92,9 @@ def parse_query(
     terms = query_terms(rest, language, sure_names)
     telling = [term for term in terms if term not in cues_of(language).framing_terms]
     word_terms = {name: term for name, term in terms_as_names(rest, language, sure_names).items() if term in terms}
-    members = [QueriedMember.of(each, aliases) for each in aliases.mentioned(list(word_terms))]
+    may_name = terms_as_names(cues_of(language).without_possessed(rest), language, sure_names)
+    mentioned = aliases.mentioned([name for name in word_terms if name in may_name])
+    members = [QueriedMember.of(each, aliases) for each in mentioned]
     is_request = asks(text, language) or telling != terms
     terms = telling if telling or period else terms
     as_names = [name for name, term in word_terms.items() if term in terms]
@@ -122,21 +124,21 @@ def interpret(
     present = [
         name for name in parsed.as_names if name in names or (frequencies.spoken[name] and name not in NAMES_OR_VERBS)
     ]
-    is_about_the_group = bool(speakers) or cues.looks_back(parsed.text)
-    if is_search:
-        looks_back = is_about_the_group or all(frequencies.written[term] for term in weights)
-    else:
-        looks_back = is_about_the_group and parsed.is_request
+    is_about_the_group = bool(names) or cues.looks_back(parsed.text)
+    is_familiar = all(frequencies.written[term] for term in weights)
+    is_request, is_personal = parsed.is_request or is_search, cues.first_person(parsed.text)
+    # "What is my shoe size?" looks back. "Can you write my CV?" hardly does, in a group that never spoke of a CV.
+    looks_back = is_request and (is_about_the_group or (is_familiar and (is_personal or is_search)))
     return InterpretedQuery(
         topic="" if names and names == parsed.as_names else _in_first_person(parsed.text, names, parsed.language),
         weights={term: weight for term, weight in (synonyms | weights).items() if frequencies.written[term]},
         phrases=[" ".join(pair) for pair in itertools.pairwise(words(parsed.text)[-MOST_QUERY_TERMS:])],
-        relevant_weight=_relevant_weight(parsed, weights, frequencies, looks_back),
+        relevant_weight=_relevant_weight(parsed, weights, frequencies, looks_back or (is_request and is_personal)),
         whole_weight=min(sum(weights.values()), 2 * AMPLE_WEIGHT) or 1,
         speakers=speakers,
         people=_people([*present, *(name for name in of_aliases if name in speakers)], parsed, by_name),
         period=parsed.period,
-        is_request=parsed.is_request or is_search,
+        is_request=is_request,
         looks_back=looks_back,
         asks_when=cues.asks_when(parsed.text),
         language=parsed.language,
