@@ -123,6 +123,16 @@ async def test_a_short_period_goes_in_whole_as_far_as_it_may_be_seen(world, mond
     assert not summaries(world)
 
 
+async def test_a_question_may_name_several_channels_amid_other_words_and_a_night_goes_past_midnight(world, monday):
+    for name in ("dev", "ops", "art"):
+        await world.say(world.cleo, "hello", channel := world.discord.channel(world.server, name))
+        await store(world, [monday + 9 * DAY + hours * HOUR for hours in (-12, -2, 2, 9)], channel, f"{name}word")
+
+    shown = await period(world, "I was out yesterday. What happened in #dev and #ops last night? Top #3 only")
+
+    assert re.findall(r"note\d \w+", shown) == [f"note{n} {name}word" for name in ("dev", "ops") for n in (1, 2)]
+
+
 async def test_a_summary_shows_only_where_its_origin_does(world, monday):
     staff = world.discord.channel(world.server, "staff", is_hidden=True)
     await world.say(world.cleo, "hello", staff)
@@ -254,6 +264,18 @@ async def test_the_tool_obeys_the_audience_and_a_redone_turns_horizon(world, mon
         ("what did we get up to last summer?", "25-06-01 25-09-01"),
         ("what did I miss since Monday?", "25-12-08 25-12-11"),
         ("summarise March", "25-03-01 25-04-01"),
+        ("summarise Monday", "25-12-08 25-12-09"),
+        ("what happened over the weekend?", "25-12-06 25-12-08"),
+        ("what happened in the last 30 minutes?", "25-12-10 25-12-10"),
+        ("tldr of today", "25-12-10 25-12-11"),
+        ("what happened yesterday and today?", "25-12-09 25-12-11"),
+        ("what happened between 1 March and 15 March 2023?", "23-03-01 23-03-16"),
+        *(
+            (f"summarise {each}", "25-03-01 25-03-16")
+            for each in ("March 1-15", "1 to 15 March", "2025-03-01 - 2025-03-15")
+        ),
+        *((f"what happened {each}?", None) for each in ("before last week", "in March and in June")),
+        *((each, None) for each in ("thanks for the summary yesterday", "what did you do last weekend?")),
         ("recap the last 24 hours", "25-12-09 25-12-10"),
         *((each, "25-12-09 25-12-10") for each in ("¿qué pasó ayer?", "कल क्या हुआ?", "昨日何を話した？")),
         *((each, "25-12-01 25-12-08") for each in ("Was war letzte Woche los?", "что было на прошлой неделе?")),

@@ -68,6 +68,6 @@ class PeriodSource:
 
 async def _conversation_ids(material: Material, question: PeriodQuestion) -> list[str] | None:
     room = material.turn.room
-    if question.channel:
-        return [each.id for each in await conversations_named(room, question.channel)]
+    if question.channels:
+        return [each.id for name in question.channels for each in await conversations_named(room, name)]
     return [room.id] if question.is_about_here or not hears_other_conversations(room) else None

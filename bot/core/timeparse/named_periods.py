@@ -11,7 +11,9 @@ Days = tuple[date, date]  # the first, and the one after the last
 Mention = tuple[Days, tuple[int, int]]  # with where it stands in the text
 THURSDAY = 3
 # Without these words, "at Christmas" and "this summer" are as likely to be a plan that is being made now.
-ASKS_WHAT_HAPPENED = re.compile(r"\b(?:happened|went on|summar\w+|recap|sum up|rundown|highlights)\b")
+ASKS_WHAT_HAPPENED = re.compile(
+    r"\b(?:happened|went on|summar\w+|recap|sum up|rundown|highlights|tl;?dr|catch (?:me|us) up)\b"
+)
 SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # their first months, in the north
 SOUTHERN = frozenset("AO AR AU BO BR BW CL FJ LS MG MU MW MZ NA NZ PE PY SZ UY ZA ZM ZW".split())  # noqa: SIM905
 

@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
+from typing import NamedTuple
 
 from bot.core.clock import to_datetime, to_milliseconds
 from bot.core.timeparse.days import (
@@ -39,6 +40,14 @@ MOST_KEY_WORDS, WORDS_AROUND = 6, 3
 ON_THE_CALENDAR = re.compile(rf"\b{MONTH}|\d{{4}}|\d[月./-]")
 PAST_TENSE = re.compile(rf"\b(?:did|was|were|said|missed|been (?:going|happening|up))\b|{ASKS_WHAT_HAPPENED.pattern}")
 INTRODUCED = re.compile(r"(?:in|of|during|since|last|this|early|late|mid)\b")
+
+
+class PeriodMention(NamedTuple):
+    """A period, and where the words for it stand in a text."""
+
+    period: SearchPeriod
+    start: int
+    end: int
 
 
 def parse_past_time(typed: str, now: int, zone: tzinfo) -> int | None:
@@ -115,20 +124,37 @@ def _one(unit: str, first: date) -> Days:
     return first, shifted(first, {unit: 1})
 
 
+def read_days(words: str, today: date) -> Days | None:
+    """The latest days that a phrase stands for, if all its words name days."""
+    with contextlib.suppress(Refusal, ValueError, OverflowError):
+        if parts := _parts_of_days(words):
+            return _days(parts, today)
+    return None
+
+
+def period_of_days(days: Days, zone: tzinfo) -> SearchPeriod:
+    return SearchPeriod(*(to_milliseconds(datetime.combine(day, time(), zone)) for day in days))
+
+
 def extract_period(folded: str, now: int, zone: tzinfo) -> tuple[SearchPeriod | None, str]:
-    """The days that a folded text names, and the text without those words.
+    """The days that a folded text names, and the text without those words."""
+    found = find_period(folded, now, zone)
+    return (found.period, f"{folded[: found.start]} {folded[found.end :]}") if found else (None, folded)
+
+
+def find_period(folded: str, now: int, zone: tzinfo) -> PeriodMention | None:
+    """Find the days that a folded text names.
 
     After "since" they run to today. Of several mentions, a date comes before words such as "last Friday", and
     fewer days before more.
     """
     today, found = to_datetime(now, zone).date(), []
-    for (first_day, after_day), (start, end) in (*_scanned_periods(folded, today), *named_periods(folded, today, zone)):
-        first, after = (to_milliseconds(datetime.combine(day, time(), zone)) for day in (first_day, after_day))
+    for (first, after), (start, end) in (*_scanned_periods(folded, today), *named_periods(folded, today, zone)):
         rank = (not ON_THE_CALENDAR.search(folded, start, end), after - first)
         if folded.startswith("since ", start) or folded.endswith("since ", 0, start):
-            after = max(after, to_milliseconds(datetime.combine(today + timedelta(1), time(), zone)))
-        found.append((rank, SearchPeriod(first, after), f"{folded[:start]} {folded[end:]}"))
-    return min(found, key=lambda each: each[0])[1:] if found else (None, folded)
+            after = max(after, today + timedelta(1))
+        found.append((rank, PeriodMention(period_of_days((first, after), zone), start, end)))
+    return min(found, key=lambda each: each[0])[1] if found else None
 
 
 def _scanned_periods(folded: str, today: date) -> Iterator[Mention]:
@@ -151,9 +177,7 @@ def _possible_mentions(text: str) -> Iterator[list[tuple[int, int]]]:
         yield sorted(spans, key=lambda span: span[0] - span[1])
 
 
-def _days_mentioned(text: str, start: int, end: int, today: date) -> Days | None:
-    """In running text, "may" is a verb, "2019" a room and "on Friday" often a plan, so more is needed than a scan."""
-    words = text[start:end]
+def _parts_of_days(words: str) -> Parts | None:
     phrase = scan(words)
     parts = phrase.parts
     require_single(parts)
@@ -162,6 +186,14 @@ def _days_mentioned(text: str, start: int, end: int, today: date) -> Days | None
     if phrase.repeats or _looks_ahead(parts) or amounts_in(parts).keys() & ELAPSED_UNITS:
         return None
     if "duration" in parts and not has(parts, "duration", "ago", "back"):
+        return None
+    return parts
+
+
+def _days_mentioned(text: str, start: int, end: int, today: date) -> Days | None:
+    """In running text, "may" is a verb, "2019" a room and "on Friday" often a plan, so more is needed than a scan."""
+    words = text[start:end]
+    if not (parts := _parts_of_days(words)):
         return None
     if parts.keys() & {"period", "weekday", "month_day"} and (words.endswith(" of") or text.startswith(" of ", end)):
         return None  # "the last week of August"

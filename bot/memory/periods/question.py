@@ -1,10 +1,10 @@
 """Tells whether a question asks what went on in a period, as "summarise last week" does."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 
-from bot.core.timeparse.past import extract_period, parse_past_time
+from bot.core.timeparse.asked_period import find_asked_period, spelled_out
 from bot.memory.recall.features import asks
 from repositories.search.language import SearchLanguage
 from repositories.search.shortlist import SearchPeriod
@@ -21,12 +21,15 @@ ASKS_WHAT = re.compile(
     fold(r"\b(?:what|whats|anything|any|que|was (?:ist|war|hab\w*|wurde|gab)|что|чем)\b|क्या|何|なに|どんな|什么|什麼")
 )
 ASKS_TO_BE_TOLD = re.compile(r"\b(?:tell|remind) (?:me|us)\b|教えて")
-RIGHT_BEFORE_THE_PERIOD = re.compile(
-    rf"(?:{ASKS_FOR_A_SUMMARY.pattern})(?: of| on| the)*  (?!['’]s)"
-)  # once that is cut
-LAST_HOURS = re.compile(r"\b(?:last|past) (?:\w+ )?hours?\b")
+# Remarks on a summary, and questions about what one of the two who are talking did.
+ASKS_FOR_NO_ACCOUNT = re.compile(
+    r"\b(?:thanks|thank you|thx) for (?:the|that|your)\b|\b(?:don['’]?t|do not|no need to) (?:summar|recap)"
+    r"|^\W*(?:nice|great|good|your|that) (?:summary|recap)\b"
+    r"|\bwhat (?:did|have|was|were) (?:i|you)\b(?! (?:miss|guys|all|folks|people|lot))"
+)
+SENTENCE_END = re.compile(r"(?<=[a-z][.!?])\s+|(?<=\d[!?])\s+|\n")
 HERE = re.compile(r"\b(?:in )?(?:this (?:channel|thread)|here)\b")
-CHANNEL = re.compile(r"(?<!\w)#([^\s?!,.]+)")
+CHANNEL = re.compile(r"(?<!\w)#(?!\d+(?![\w-]))([^\s?!,.:;()]+)|\bin the (\S+) channel\b")
 # Words that ask for an account of a period or say how to give it, and name no topic.
 NO_TOPIC = frozenset(
     words(
@@ -36,6 +39,7 @@ NO_TOPIC = frozenset(
         stuff everything anything everyone everybody anyone people guys folks group server channel channels family
         important interesting main key big notable major quick quickly short brief briefly little whole bullet bullets
         point points sentence sentences line lines word words list one two three five ten away since far back exactly
+        earlier top
         que paso ocurrio hablamos hablo dijo perdi de del el la lo los las en se me nos un una haz hazme dame por favor
         sobre o a os as do da no na um uma aconteceu rolou falamos conversamos gente faz faca
         was ist war los passiert geschah haben habe hat wir ich uber woruber gesprochen besprochen geredet verpasst
@@ -45,16 +49,16 @@ NO_TOPIC = frozenset(
     )
 )
 NO_TOPIC_UNSPACED = re.compile(
-    r"[ぁ-ゖ]|会話|話題?|出来事|内容|チャット|教|起|簡単|皆|发生|發生|聊|我们|我們|一下|[了的事]"
+    r"[ぁ-ゖ]|会話|話題?|出来事|内容|チャット|教|願|起|簡単|皆|发生|發生|聊|我们|我們|一下|[了的事]"
 )
 
 
 @dataclass(frozen=True, slots=True)
 class PeriodQuestion:
-    """A question about all that was said in a period, perhaps in one place."""
+    """A question about all that was said in a period, perhaps in some channels."""
 
     period: SearchPeriod
-    channel: str  # empty: it names none
+    channels: tuple[str, ...]
     is_about_here: bool
     has_topic: bool  # it has further words, which a search may make use of
 
@@ -64,20 +68,37 @@ def period_question(asked: str, language: SearchLanguage, now: int, zone: tzinfo
     if len(asked) > LONGEST_QUESTION:
         return None
     text = fold(asked).strip()
-    wants_summary = ASKS_FOR_A_SUMMARY.search(text)
-    if not (wants_summary or ASKS_TO_BE_TOLD.search(text) or (ASKS_WHAT.search(text) and asks(text, language))):
+    sentences = SENTENCE_END.split(text)
+    for sentence in sentences if len(sentences) > 1 else ():
+        if question := _read(sentence, language, now, zone):
+            others = text.replace(sentence, " ")
+            return replace(question, has_topic=question.has_topic or _has_topic(others, language))
+    return _read(text, language, now, zone)
+
+
+def _read(text: str, language: SearchLanguage, now: int, zone: tzinfo) -> PeriodQuestion | None:
+    is_asking = ASKS_TO_BE_TOLD.search(text) or (ASKS_WHAT.search(text) and asks(text, language))
+    if not (is_asking or ASKS_FOR_A_SUMMARY.search(text)) or ASKS_FOR_NO_ACCOUNT.search(text):
         return None
-    period, rest = extract_period(text, now, zone)
-    if not period and (hours := LAST_HOURS.search(text)) and (since := parse_past_time(f"the {hours[0]}", now, zone)):
-        period, rest = SearchPeriod(since, now), text.replace(hours[0], " ")
-    if not period or not 0 <= period.start <= now:
+    text = spelled_out(text)
+    if not (found := find_asked_period(text, now, zone)) or not 0 <= found.period.start <= now:
         return None
-    is_summary_of_it = RIGHT_BEFORE_THE_PERIOD.search(rest)
-    channel, is_about_here = CHANNEL.search(rest), bool(HERE.search(rest))
+    before, after = text[: found.start], text[found.end :]
+    has_topic = _has_topic(rest := f"{before} {after}", language)
+    if has_topic and not _is_summary_of_it(before, after, language):
+        return None
+    channels = tuple("".join(each) for each in CHANNEL.findall(rest))
+    return PeriodQuestion(found.period, channels, bool(HERE.search(rest)), has_topic)
+
+
+def _is_summary_of_it(before: str, after: str, language: SearchLanguage) -> bool:
+    """Whether the period itself is to be summed up, unlike in "summarise last year's budget"."""
+    request = ASKS_FOR_A_SUMMARY.search(before)
+    return bool(request and not _has_topic(before[request.end() :], language) and not re.match("['’]s", after))
+
+
+def _has_topic(text: str, language: SearchLanguage) -> bool:
     for pattern in (CHANNEL, HERE, ASKS_FOR_A_SUMMARY, ASKS_WHAT, NO_TOPIC_UNSPACED):
-        rest = pattern.sub(" ", rest)
-    further = (word for word in words(rest) if word not in NO_TOPIC and not (len(word) == 1 and word.isascii()))
-    has_topic = bool(index_terms(" ".join(further), language))
-    if has_topic and not is_summary_of_it:
-        return None
-    return PeriodQuestion(period, channel[1] if channel else "", is_about_here, has_topic)
+        text = pattern.sub(" ", text)
+    further = (word for word in words(text) if word not in NO_TOPIC and not (len(word) == 1 and word.isascii()))
+    return bool(index_terms(" ".join(further), language))
