@@ -61,6 +61,7 @@ class PeriodSource:
         if loaded.is_whole:
             note = room.texts(f"periods.account.{'whole' if loaded.messages else 'empty'}", count=len(loaded.messages))
             if estimate_tokens(note) + await renderer.quoted_tokens(loaded.messages) <= tokens:
+                material.period_shown.update(each.seq for each in loaded.messages)
                 return f"{note}\n{await renderer.quote(loaded.messages)}".rstrip()
         summary = await self.summaries.summarise(room, wanted, turn.record.questions[-1].author, turn.id)
         return await renderer.summarised(summary, min(tokens, SUMMARY_TOKENS))

@@ -50,6 +50,7 @@ async def _request(material: Material) -> RecallRequest:
     subject = query.possible_new_subject
     is_new = subject and not await room.store.search.holds_any(subject, shown)
     within = SearchFilter() if hears_other_conversations(room) else SearchFilter(conversation_ids=[room.id])
+    shown |= material.period_shown
     asker = material.turn.record.questions[-1].author
     return RecallRequest(query.asked if is_new else query.text, material.now, room.zone, asker, shown, within)
 

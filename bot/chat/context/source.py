@@ -38,6 +38,7 @@ class Material:
     attached: Sequence[AttachedFile] = ()  # the files in view, most important first
     preset: Preset | None = None
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far
+    period_shown: set[int] = field(default_factory=set)  # the seqs of a period that is quoted whole
     documents_shown: ShownDocuments = field(default_factory=ShownDocuments)
     history_shown: list[Message] = field(default_factory=list)  # what is left of `earlier` once that has rendered
 
