@@ -18,6 +18,10 @@ def parse_arguments(written: str, spec: ToolSpec) -> dict[str, Any]:
         raise Refusal("prompt.tools.bad_json") from None
     # The default registry downloads whatever a `$ref` names.
     validator = jsonschema.Draft202012Validator({**spec.parameters, "type": "object"}, registry=Registry())
+    # Many models write null for an optional argument that they mean to omit.
+    for error in list(validator.iter_errors(arguments)):
+        if error.instance is None and len(error.path) == 1 and error.path[0] not in spec.parameters.get("required", ()):
+            arguments.pop(str(error.path[0]), None)
     if error := jsonschema.exceptions.best_match(validator.iter_errors(arguments)):
         raise Refusal("prompt.tools.bad_arguments", where=error.json_path, problem=error.message)
     return arguments

@@ -10,7 +10,7 @@ from tools.tool import Tool, ToolSpec
 SAVED = "saved"
 SEARCH_FILTERS = ("person", "channel", "after", "before")
 HISTORY_ARGUMENTS = ("around", "after", "before", "channel")
-NOT_GIVEN = ("", "null", "none")  # as models write an argument that they mean to omit
+NOT_GIVEN = ("", "null", "none", "all", "any", "anyone", "now")  # as models write an argument that they mean to omit
 
 
 def _spec(name: str, texts: Texts, *arguments: str, required: int = 1) -> ToolSpec:
@@ -93,8 +93,9 @@ class SearchMemoryTool(Tool):
         self.spec = _spec("search_memory", texts, "query", *SEARCH_FILTERS)
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        found = await turn.memory.search(arguments["query"], _given(arguments, SEARCH_FILTERS), turn.result_tokens)
-        return found or turn.texts("tools.search_memory.nothing")
+        filters = _given(arguments, SEARCH_FILTERS)
+        found = await turn.memory.search(arguments["query"], filters, turn.result_tokens)
+        return found or turn.texts(f"tools.search_memory.{'nothing_within' if filters else 'nothing'}")
 
 
 class ReadHistoryTool(Tool):
