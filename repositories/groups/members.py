@@ -77,6 +77,11 @@ THEIR_ITEMS = f"""
         SELECT 1 FROM members WHERE group_id = :group AND id IN (m.author_id, r.editor_id) AND id <> :member
         AND opted_out = 1)
     UNION ALL
+    SELECT 2, 'summary', '', s.first_at, s.conversation_id, -1, NULL FROM period_summaries s
+    WHERE s.group_id = :group AND EXISTS (
+        SELECT 1 FROM messages m WHERE m.group_id = :group AND m.conversation_id = s.conversation_id
+        AND m.sent_at BETWEEN s.first_at AND s.last_at AND m.author_id = :member)
+    UNION ALL
     SELECT 2, 'data', d.namespace || ': ' || SUBSTR(d.entries, 1, 200), m.sent_at, m.conversation_id, m.sharing, NULL
     FROM messages m JOIN message_data d ON d.message_seq = m.seq
     WHERE m.group_id = :group AND m.author_id = :member AND d.entries <> '{{}}'
