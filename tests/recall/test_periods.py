@@ -9,12 +9,16 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from bot.chat.history import period_summaries
 from bot.chat.history.period_summaries import MOST_REQUESTS
 from bot.core.clock import DAY, HOUR, MINUTE, to_datetime, to_milliseconds
 from bot.memory.periods.question import period_question
+from bot.providers.streaming import StreamingModel
 from repositories.messages.queries import append_message
 from repositories.records import IMPORTED, AdmissionVerdict, Disposition, Member, NewMessage
 from repositories.search.language import ENGLISH
+from tests.support.discord_objects import PRIVATE_THREAD, READ_HISTORY
+from tests.support.discord_permissions import set_access
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Gate, Refuses
 
@@ -145,7 +149,7 @@ async def test_a_summary_shows_only_where_its_origin_does(world, monday):
     assert [len(re.findall("[a-z]+word", each.text)) for each in summaries(world)] == [1, 1]
 
 
-@pytest.mark.parametrize("change", ["edit", "delete", "optout", "erase", "late"])
+@pytest.mark.parametrize("change", ["edit", "delete", "optout", "erase", "expire", "late"])
 async def test_a_summary_goes_when_its_messages_change(world, monday, change):
     said = await world.say(world.ada, "oldword")
     await store(world, [monday + 7 * DAY + number for number in range(170)])
@@ -162,6 +166,9 @@ async def test_a_summary_goes_when_its_messages_change(world, monday, change):
             await world.command(world.ada, "privacy optout")
         case "erase":
             await world.command(world.ada, "privacy erase", confirm=True)
+        case "expire":
+            await world.configure(retention_days=1)
+            await world.run_periodic_task("housekeeping")
         case "late":
             await store(world, [monday + 8 * DAY], text="newword")
     await world.settle()
@@ -169,6 +176,89 @@ async def test_a_summary_goes_when_its_messages_change(world, monday, change):
     assert bool(world.query("SELECT * FROM period_summaries")) == (change == "late")
     shown = await period(world)
     assert ("oldword" in shown, "newword" in shown) == (change == "late", change in ("edit", "late"))
+
+
+async def test_a_summary_follows_the_version_of_a_reply_and_is_listed_to_those_who_wrote(world, monday):
+    world.model.will("oldword")
+    await world.say(world.ada, "@bot say something")
+    await store(world, [monday + 7 * DAY + number for number in range(170)])
+    staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    world.clock.advance(MINUTE)
+    assert "oldword" in await period(world, "recap this week", staff)
+    views = [(await world.command(each, "privacy view")).text for each in (world.ada, world.ben)]
+    assert ["a summary of a period" in each for each in views] == [True, False]
+
+    world.model.will("newword")
+    await world.command(world.ada, "retry")
+    await world.settle()
+
+    assert re.findall("[a-z]+word", await period(world, "recap this week", staff)) == ["newword"]
+
+
+async def test_a_slow_summary_does_not_hold_up_the_reply_and_is_kept_for_the_next(world, monday, monkeypatch):
+    await store(world, [monday + number for number in range(170)])
+    world.model.will(gate := Gate(), "- slowword [1]")
+    monkeypatch.setattr(period_summaries, "WAITING_SECONDS", 0.5)
+    world.discord.say(world.general, world.ben, "@bot summarise last week")
+    await eventually(lambda: world.general.replies)
+    assert "incomplete" in world.model.last.text
+    gate.opened.set()
+    await world.settle()
+
+    assert "slowword" in await period(world)
+    assert len(summaries(world)) == 1
+
+
+async def test_neither_a_period_nor_the_tool_tells_of_what_the_asker_cannot_read(world, monday):
+    thread = world.discord.thread(world.general, "plot", world.cleo, PRIVATE_THREAD)
+    lobby = world.discord.channel(world.server, "lobby")
+    for channel in (thread, lobby):
+        await world.say(world.cleo, "hello", channel)
+    for channel, word in ((thread, "plotword"), (world.general, "pastword"), (lobby, "openword")):
+        await store(world, [monday + number for number in range(170)], channel, f"{word} {PADDING}")
+    assert "pastword" in await period(world)
+    set_access(world.discord, world.general, deny=[world.ben], bits=READ_HISTORY)
+
+    shown = [await period(world), *await read(world, after=day(monday), before=day(monday))]
+
+    assert set(re.findall("[a-z]+word|plot|general", str(shown))) == {"openword"}
+    assert "Messages in it: 170," in shown[0]
+
+
+async def test_a_persona_that_knows_only_its_scenes_gets_no_other_from_a_period_or_the_tool(world, monday):
+    await store(world, [monday + number for number in range(170)], text=f"pastword {PADDING}")
+    assert "pastword" in await period(world)
+    await world.command(world.ada, "scene end")
+    await world.command(world.ada, "persona create", name="Luna", prompt="A witch.")
+    await world.configure(persona_own_scenes="on")
+    world.model.will(Calls("read_history", {"after": day(monday)}))
+
+    await world.say(world.ben, "Luna, summarise last week")
+
+    assert "No message of that period" in world.model.last.text
+    assert "pastword" not in f"{world.model.last.text} {world.model.last.results[0]}"
+
+
+async def test_recall_does_not_repeat_a_period_that_is_shown_whole(world, monday):
+    await world.say(world.cleo, "hello", plans := world.discord.channel(world.server, "plans"))
+    await store(world, [monday + number * HOUR for number in range(5)], plans, "the ferry is booked")
+
+    await period(world, "summarise last week, mainly the ferry")
+
+    assert notes(world.model.last.text) == list(range(5))
+
+
+async def test_a_tiny_model_gets_a_sample_and_what_it_copies_of_a_reference_is_shown_as_a_source(
+    world, monday, monkeypatch
+):
+    await world.say(world.cleo, "hello", plans := world.discord.channel(world.server, "plans"))
+    await store(world, [monday + number for number in range(170)], plans)
+    monkeypatch.setattr(StreamingModel, "is_tiny", True)
+    world.model.will("[m1] It rained.")
+
+    assert "only a sample" in await period(world)
+    assert ("repeat that reference" in world.model.last.text, summaries(world)) == (False, [])
+    assert world.general.shown[-1].startswith("It rained. (Cleo, ")
 
 
 async def test_a_summary_of_what_was_deleted_meanwhile_is_neither_kept_nor_shown(world, monday):
@@ -239,6 +329,18 @@ async def test_the_tool_sums_up_a_long_period_and_reads_on_from_a_point(world, m
     assert "m999 is not the reference" in unknown
 
 
+async def test_an_argument_that_stands_for_none_is_omitted_and_an_empty_search_says_what_it_skipped(world, monday):
+    await store(world, [monday])
+
+    [page] = await read(world, after=day(monday), before="now", around=None, channel="all")
+    assert notes(page) == [0]
+
+    world.model.will(Calls("search_memory", {"query": "", "person": "Cleo"}), Calls("search_memory", {"query": None}))
+    await world.say(world.ben, "@bot look it up")
+    empty, refused = world.model.last.results
+    assert ("searched only without filters" in empty, "$.query" in refused) == (True, True)
+
+
 async def test_the_tool_obeys_the_audience_and_a_redone_turns_horizon(world, monday):
     staff = world.discord.channel(world.server, "staff", is_hidden=True)
     await world.say(world.cleo, "staffword", staff)
@@ -275,6 +377,7 @@ async def test_the_tool_obeys_the_audience_and_a_redone_turns_horizon(world, mon
             for each in ("March 1-15", "1 to 15 March", "2025-03-01 - 2025-03-15")
         ),
         *((f"what happened {each}?", None) for each in ("before last week", "in March and in June")),
+        ("summarise Monday and Friday", None),
         *((each, None) for each in ("thanks for the summary yesterday", "what did you do last weekend?")),
         ("recap the last 24 hours", "25-12-09 25-12-10"),
         *((each, "25-12-09 25-12-10") for each in ("¿qué pasó ayer?", "कल क्या हुआ?", "昨日何を話した？")),

@@ -54,11 +54,12 @@ class _Ask:
     requests: int = MOST_REQUESTS
     tokens: int = MOST_TOKENS
     failures: int = 0
-    seconds: float = WAITING_SECONDS
+    waited: float = 0  # seconds
     tried: set[str] = field(default_factory=set)  # fingerprints
 
     def affords(self, tokens: int) -> bool:
-        return self.requests > 0 and self.tokens >= tokens and self.failures < MOST_FAILURES and self.seconds > 0
+        has_given_up = self.failures >= MOST_FAILURES or self.waited >= WAITING_SECONDS
+        return self.requests > 0 and self.tokens >= tokens and not has_given_up
 
 
 class PeriodSummaryService:
@@ -105,7 +106,7 @@ class PeriodSummaryService:
 
         began = loop.time()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(ask.seconds):
+            async with asyncio.timeout(WAITING_SECONDS - ask.waited):
                 while ask.affords(0):
                     kept = await _kept(room, outlines, loaded)
                     due = by_turns([each.due(kept) for each in outlines])
@@ -116,7 +117,7 @@ class PeriodSummaryService:
                     ask.tried.update(each.fingerprint for each in due)
                     # Merging is cheap, so it does not wait behind a year of days.
                     await asyncio.gather(*(write(each, kept) for each in sorted(due, key=lambda each: not each.parts)))
-        ask.seconds -= loop.time() - began
+        ask.waited += loop.time() - began
         return was_due
 
     def _start(

@@ -19,7 +19,7 @@ SPELLED_OUT = {
     rf"\b({MONTH}) ({DAY_NUMBER}{UP_TO})({DAY_NUMBER})\b(?! (?:of )?(?:{MONTH}))": r"\1 \2\1 \3",
     rf"\b({FROM} {DAY_NUMBER})({UP_TO}(?:the )?{DAY_NUMBER} (?:of )?({MONTH}))\b": r"\1 \3\2",
     rf"\b({SUM_UP}) the (week|month)\b(?! (?:of|before|after))": r"\1 the past \2",
-    rf"\b({SUM_UP}) (the weekend|{FULL_WEEKDAY})\b": r"\1 on \2",
+    rf"\b({SUM_UP}) (the weekend|{FULL_WEEKDAY})\b(?! and )": r"\1 on \2",
     r"\b(?:lately|recently)\b": "in the last few days",
     r"\bovernight\b": "last night",
 }
