@@ -241,11 +241,13 @@ async def test_a_persona_that_knows_only_its_scenes_gets_no_other_from_a_period_
 
 async def test_recall_does_not_repeat_a_period_that_is_shown_whole(world, monday):
     await world.say(world.cleo, "hello", plans := world.discord.channel(world.server, "plans"))
-    await store(world, [monday + number * HOUR for number in range(5)], plans, "the ferry is booked")
+    await store(world, [monday + number * HOUR for number in range(20)], plans)
+    await store(world, [monday + DAY], plans, "the ferry is booked")
+    await world.run_periodic_task("indexing")
 
-    await period(world, "summarise last week, mainly the ferry")
+    await period(world, "what happened last week? Was the ferry booked?")
 
-    assert notes(world.model.last.text) == list(range(5))
+    assert world.model.last.text.count("the ferry is booked") == 1
 
 
 async def test_a_tiny_model_gets_a_sample_and_what_it_copies_of_a_reference_is_shown_as_a_source(
@@ -287,6 +289,12 @@ async def test_a_long_period_costs_a_bounded_amount_and_the_next_ask_goes_on(wor
     second = await period(world, "summarise the last 30 days")
     assert "incomplete" not in second
     assert len(summaries(world)) == 18 + 3  # the days, and then their weeks
+
+
+async def test_catching_up_since_a_day_begins_with_its_first_moment(world, monday):
+    await store(world, [monday - 1, monday])
+
+    assert notes((await world.command(world.ben, "catchup", since=day(monday))).text) == [1]
 
 
 async def test_without_a_model_the_sample_says_what_it_is(world, monday):
@@ -335,7 +343,9 @@ async def test_an_argument_that_stands_for_none_is_omitted_and_an_empty_search_s
     [page] = await read(world, after=day(monday), before="now", around=None, channel="all")
     assert notes(page) == [0]
 
-    world.model.will(Calls("search_memory", {"query": "", "person": "Cleo"}), Calls("search_memory", {"query": None}))
+    world.model.will(
+        Calls("search_memory", {"query": "ferry", "person": "Cleo"}), Calls("search_memory", {"query": None})
+    )
     await world.say(world.ben, "@bot look it up")
     empty, refused = world.model.last.results
     assert ("searched only without filters" in empty, "$.query" in refused) == (True, True)

@@ -43,7 +43,8 @@ async def catch_up(call: Call, since: str = "", channel: Annotated[str, Autocomp
     zone = await zone_of(room, call.caller.member)
     start, reason = await _start(call, since, zone)
     only = [each.id for each in await conversations_named(room, channel, audience)] if channel else []
-    report = await call.services.catchup.report(room, call.caller.member, audience, start, only)
+    seen_until = start - 1 if since else start  # imported times are often whole minutes, so some fall on the start
+    report = await call.services.catchup.report(room, call.caller.member, audience, seen_until, only)
     when = texts(f"commands.catchup.since.{reason}", moment=to_datetime(start, zone))
     if not report.sections:
         return Reply(texts("commands.catchup.nothing", when=when))
