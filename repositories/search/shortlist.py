@@ -24,9 +24,9 @@ from repositories.privacy.consent import consented
 from repositories.records import SELF_ID, SYSTEM_ID, Disposition, Message
 from repositories.search.index import GROUP_NUMBER, SearchFacet, week_of
 
-MOST_COUNTED = 30_000  # a term in more messages than this is simply common
+MOST_COUNTED = 20_000  # a term in more messages than this is simply common
 MOST_HITS = 1000  # read for one term, the newest first
-MOST_TERMS = 8  # the rarest find the shortlist; all of them rank it
+MOST_TERMS = 6  # the rarest find the shortlist; all of them rank it
 MOST_CONSIDERED = 2000  # hits that are checked against the audience
 NAME_WEIGHT = 6  # of a rare name, against the rarity of words
 FACET_BONUS = 0.3  # of the best hit's score, for the right speaker and again for the right week
@@ -307,7 +307,7 @@ async def _sent_during(tx: Transaction, period: SearchPeriod, facets: Sequence[s
         f"""SELECT seq FROM messages WHERE seq IN ({_newest_matches(tx.dialect)})
             AND sent_at >= :start AND sent_at < :end ORDER BY length(text) DESC, seq""",
         match=" AND ".join(facets),
-        most=MOST_COUNTED // 5,
+        most=MOST_COUNTED // 4,
         **period._asdict(),
     )
 
@@ -339,11 +339,7 @@ class _Reader:
     async def first(self, seqs: Sequence[int], limit: int, condition: str = "TRUE") -> list[int]:
         sql = f"""SELECT m.seq FROM {self._listed} CROSS JOIN {WITH_AUTHOR} WHERE m.seq = listed.value
                   AND {self._eligible} AND {condition} {self._tx.dialect.in_listed_order} LIMIT :limit"""
-        found: list[int] = []
-        for some in (seqs[: 2 * limit], seqs[2 * limit :]):  # the first few are usually enough
-            if some and (missing := limit - len(found)):
-                found += await _fetch_seqs(self._tx, sql, seqs=as_json(some), limit=missing, **self._params)
-        return found
+        return await _fetch_seqs(self._tx, sql, seqs=as_json(seqs), limit=limit, **self._params) if seqs else []
 
     async def runs_around(self, seeds_by_count: Mapping[int, Collection[int]]) -> list[list[SearchCandidate]]:
         """Load each seed with that many messages on either side, and with its replies."""
