@@ -80,7 +80,7 @@ CHAT_WORDS = {
             feeling help helpful lot happy everyone sleep friend bot right sure really best new tell
             worries problem np""",
         concludes=r"""final(?:ly)? decided settled agreed booked confirmed cancell?ed postponed it_is(?=[.!,]|\W*$)
-            go(?:ing)?_with change_of_plans?""",
+            go(?:ing)?_with change_of_plans? let.?s_do_(?:that|it) sorted(?=[.!,]|\W*$)""",
     ),
     "es": ChatWords(
         fillers="hola buenas buenos gracias vale dale favor adiós chao tal bien q jaja jajaja jeje",

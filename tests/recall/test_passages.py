@@ -8,6 +8,8 @@ import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE, to_datetime
 from bot.core.prompt import estimate_tokens
+from bot.memory.recall.service import RecallRequest
+from repositories.audience.predicate import Audience
 from tests.support.model import Calls
 
 OPENING, MORE = "[Older messages", "This is a selection"
@@ -140,3 +142,47 @@ async def test_a_question_in_everyday_words_is_no_small_talk(world, plans):
 
     assert "Ludlow" in await world.prompt(text="where are we going?")
     assert "Sam is" in await world.prompt(text="who is my best friend?")
+
+
+async def test_a_slow_discussion_comes_to_its_end(world, plans):
+    lines = ["what shall we get Grandma?", "a tablet", "she'd never use it", "photo album?", "I'll collect pictures"]
+    await talk(world, plans, lines, pause=9 * HOUR)
+    await talk(world, plans, ["the bins are out"], pause=3 * DAY)
+
+    assert recalled(await world.prompt(text="what are we getting Grandma?")) == lines
+
+
+async def test_a_choice_that_is_undone_later_in_other_words_comes_too_unless_that_is_hidden(world, plans):
+    await talk(world, plans, ["wedding venue ideas?", "Oakwell Hall is lovely", "or the pub", "Oakwell it is"])
+    world.clock.advance(21 * DAY)
+    await talk(world, plans, ["Oakwell has flooded", "oh no", "Ripley Barn has our date", "Deposit paid"])
+    await talk(world, world.discord.channel(world.server, "staff", is_hidden=True), ["Oakwell owes us"], pause=9 * DAY)
+
+    lines = recalled(await world.prompt(text="where is the wedding?"))
+    assert lines[3:] == ["Oakwell it is", "Oakwell has flooded", "oh no", "Ripley Barn has our date", "Deposit paid"]
+
+
+async def test_in_a_crowd_a_discussion_is_followed_by_those_who_take_part(chat):
+    async def others(count):
+        for number, line in enumerate(chatter(count)):
+            await chat.answer(f"Guest{number % 20}", line)
+
+    await chat.say("Ada", "where should the meetup be?")
+    await chat.answer("Ben", "the meetup could be at the Crown")
+    await others(80)
+    await chat.answer("Cleo", "Ben: it has steps, but the library has a room")
+    await others(30)
+    await chat.answer("Ada", "the library works for me")
+    await others(80)
+
+    found = await chat.recall.passages(
+        chat.store, Audience("general"), RecallRequest("where is the meetup?", chat.now), 1500
+    )
+    assert sum("library" in each.text for each in found.messages) == 2
+
+
+async def test_a_remark_or_a_task_on_a_new_subject_recalls_little(world, plans):
+    await talk(world, plans, [f"I can help to write part{number} " + "and so on " * 20 for number in range(12)], DAY)
+    await talk(world, plans, chatter(40), DAY)
+
+    assert len(recalled(await world.prompt(text="can you help me write my CV?"))) <= 6

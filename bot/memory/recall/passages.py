@@ -5,21 +5,18 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from bot.core.clock import HOUR
 from bot.core.prompt import estimate_tokens
-from bot.memory.recall.cues import Cue
+from bot.memory.recall.discussions import Discussion, DiscussionLines, are_close
 from bot.memory.recall.query import InterpretedQuery
 from bot.memory.recall.ranking import RankedMessage
-from repositories.search.shortlist import LONGEST_PAUSE, SearchCandidate
+from repositories.search.shortlist import SearchCandidate
 
-FOLLOWING = 450  # messages that are read for the end of a discussion, times its share of the tokens
-FEWEST_FOLLOWING = 40
-SAME_DISCUSSION = HOUR
-LEAD_IN, LAST_LINES, MOST_CONCLUSIONS = 2, 2, 4
+LEAD_IN = 2
 NEXT_BEST = 4  # hits that come with the message before and the one after
 GOOD_MATCH_LOOKING_BACK, GOOD_MATCH = 0.3, 0.5
+GOOD_MATCH_IF_NEW = 0.65  # for a query with a word that the group has never used
 WEAKEST_DISCUSSION_MATCH = 0.25
-WEAK_MATCH_SHARE = 0.3  # of the tokens
+WEAK_MATCH_SHARE, DOUBTFUL_SHARE = 0.3, 0.12  # of the tokens. The second is for what may not be about the past at all
 FEWEST_POINTS = -9  # against the best hit
 NEAR_DUPLICATE = 0.7  # the share of their terms that two messages have in common
 MOST_ALIKE = 2
@@ -40,27 +37,17 @@ ABOUT_THE_GROUP = DiscussionPolicy(best=(0.35, 0.1, 0.05), latest=(0.25, 0.1, 0.
 ABOUT_A_MEMBER = DiscussionPolicy(best=(0.12,), latest=(0.08,), fewest_points=-3)
 
 
-class Discussion(NamedTuple):
-    """A hit whose discussion is to be shown, and the share of the tokens that this is sure of."""
-
-    hit: SearchCandidate
-    share: float
-
-    @property
-    def following(self) -> int:
-        """How many of the next messages to read."""
-        return max(int(self.share * FOLLOWING), FEWEST_FOLLOWING)
-
-
 def worth_showing(query: InterpretedQuery, ranking: Sequence[RankedMessage]) -> tuple[list[RankedMessage], float]:
     """Return the hits that may be shown, and the share of the tokens that they deserve."""
     relevant = [each for each in ranking if each.is_relevant]
     related = (each for each in ranking if each.is_relevant or each.signals.meaning_around)
     likely = [each for each in related if each.points >= ranking[0].points + FEWEST_POINTS]
-    needed = GOOD_MATCH_LOOKING_BACK if query.looks_back else GOOD_MATCH
+    needed = GOOD_MATCH_LOOKING_BACK if query.looks_back else GOOD_MATCH if query.is_familiar else GOOD_MATCH_IF_NEW
     if query.is_request and any(each.match >= needed for each in relevant):
         return likely, 1
-    return likely if query.looks_back and query.people else relevant, WEAK_MATCH_SHARE
+    if query.looks_back:
+        return likely if query.people else relevant, WEAK_MATCH_SHARE
+    return relevant, WEAK_MATCH_SHARE if query.is_request and query.is_familiar else DOUBTFUL_SHARE
 
 
 def pick_discussions(ranking: Sequence[RankedMessage], policy: DiscussionPolicy) -> list[Discussion]:
@@ -71,7 +58,7 @@ def pick_discussions(ranking: Sequence[RankedMessage], policy: DiscussionPolicy)
     best, hits = among_people[0], list[SearchCandidate]()
     for each in among_people:
         is_good = each.points >= best.points + policy.fewest_points and each.match >= WEAKEST_DISCUSSION_MATCH
-        if (is_good or each is best) and not any(_are_close(each.candidate, hit) for hit in hits):
+        if (is_good or each is best) and not any(are_close(each.candidate, hit) for hit in hits):
             hits.append(each.candidate)
     later = sorted((hit for hit in hits if hit.sent_at > hits[0].sent_at), key=lambda hit: -hit.sent_at)
     latest = list(map(Discussion, later, policy.latest))
@@ -79,20 +66,13 @@ def pick_discussions(ranking: Sequence[RankedMessage], policy: DiscussionPolicy)
     return [first, *latest, *rest]
 
 
-def _are_close(one: SearchCandidate, other: SearchCandidate) -> bool:
-    return one.conversation_id == other.conversation_id and abs(one.sent_at - other.sent_at) <= SAME_DISCUSSION
-
-
 class PassageSelector:
     """Puts messages in the order in which they deserve a place in the prompt."""
 
     def __init__(
-        self,
-        runs: Iterable[Sequence[SearchCandidate]],
-        following: Mapping[int, Sequence[SearchCandidate]],
-        concludes: Cue,
+        self, runs: Iterable[Sequence[SearchCandidate]], following: Mapping[int, Sequence[SearchCandidate]]
     ) -> None:
-        self._following, self._concludes = following, concludes
+        self._following = following
         self._places = {each.seq: (run, at) for run in runs for at, each in enumerate(run)}
 
     @property
@@ -103,13 +83,15 @@ class PassageSelector:
             previous.update((later, earlier) for earlier, later in itertools.pairwise([seq, *(m.seq for m in after)]))
         return previous
 
-    def select(self, ranking: Sequence[RankedMessage], discussions: Sequence[Discussion], tokens: int) -> list[int]:
+    def select(
+        self, ranking: Sequence[RankedMessage], discussions: Sequence[DiscussionLines], tokens: int
+    ) -> list[int]:
         """Return seqs, most needed first: enough to fill `tokens`, if that many have to do with the query."""
         hits, repeats = _without_repeats(ranking, tokens)
-        talks = [self._discussion(each) for each in discussions]
+        talks = [self._outcome_first(each) for each in discussions]
         wanted = itertools.chain(
-            (each.hit for each in discussions[:2]),
-            *(_within(talk, tokens * each.share) for each, talk in zip(discussions, talks, strict=True)),
+            (each.discussion.hit for each in discussions[:2]),
+            *(_within(talk, tokens * each.discussion.share) for each, talk in zip(discussions, talks, strict=True)),
             hits[:NEXT_BEST],
             *(self._around(each, 1, 1) for each in hits[:NEXT_BEST]),
             hits,
@@ -122,20 +104,18 @@ class PassageSelector:
         run, at = self._places[hit.seq]
         return run[max(at - before, 0) : at + after + 1]
 
-    def _discussion(self, discussion: Discussion) -> list[SearchCandidate]:
-        """The hit's talk up to the next long pause. Its outcome comes first, so that a cut takes the middle."""
-        hit, following = discussion.hit, self._following.get(discussion.hit.seq, ())
-        pairs = itertools.pairwise([hit, *following])
-        talk = [later for _, later in itertools.takewhile(lambda pair: _is_unbroken(*pair), pairs)]
-        ending = talk[-LAST_LINES:] if len(talk) < discussion.following else []
-        # Even after the pause, since a group may sleep on it.
-        conclusions = [each for each in following if self._concludes(each.text)]
-        conclusions = conclusions[: MOST_CONCLUSIONS // 2] + conclusions[-MOST_CONCLUSIONS // 2 :]
-        return [hit, *conclusions, *talk[:1], *ending[::-1], *self._around(hit, LEAD_IN, 0)[::-1], *talk]
-
-
-def _is_unbroken(earlier: SearchCandidate, later: SearchCandidate) -> bool:
-    return later.sent_at - earlier.sent_at <= LONGEST_PAUSE
+    def _outcome_first(self, lines: DiscussionLines) -> list[SearchCandidate]:
+        """Order a discussion's lines so that a cut takes its middle."""
+        hit, lead_in = lines.discussion.hit, self._around(lines.discussion.hit, LEAD_IN, 0)
+        return [
+            hit,
+            *lines.conclusions,
+            *lines.talk[:1],
+            *lines.ending[::-1],
+            *lead_in[::-1],
+            *lines.talk,
+            *lines.aside,
+        ]
 
 
 def _without_repeats(

@@ -72,6 +72,7 @@ class InterpretedQuery:
     period: SearchPeriod | None
     is_request: bool
     looks_back: bool  # it asks about the group or its past
+    is_familiar: bool  # the group has used all of its words
     asks_when: bool
     language: SearchLanguage
 
@@ -140,6 +141,7 @@ def interpret(
         period=parsed.period,
         is_request=is_request,
         looks_back=looks_back,
+        is_familiar=is_familiar,
         asks_when=cues.asks_when(parsed.text),
         language=parsed.language,
     )

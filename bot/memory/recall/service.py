@@ -7,6 +7,8 @@ from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING
 
 from bot.memory.recall.cues import cues_of
+from bot.memory.recall.discussions import Discussion, DiscussionLines, read_discussion
+from bot.memory.recall.later_mentions import later_mentions
 from bot.memory.recall.passages import (
     ABOUT_A_MEMBER,
     ABOUT_THE_GROUP,
@@ -18,13 +20,14 @@ from bot.memory.recall.query import InterpretedQuery, interpret, parse_query
 from bot.memory.recall.ranking import RankedMessage, rank
 from repositories.audience.predicate import Audience
 from repositories.records import Member, Message
-from repositories.search.shortlist import SearchFilter, SearchPeriod, SearchShortlist, ShortlistQuery
+from repositories.search.shortlist import SearchCandidate, SearchFilter, SearchPeriod, SearchShortlist, ShortlistQuery
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy
     from bot.memory.recall.semantic import SemanticIndex
 
 HITS = 44  # on the shortlist, unless more results than that are wanted
+ON_TOPIC = 0.5  # of the best message's words
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,9 +93,24 @@ class RecallService:
             return RecalledPassages()
         policy = ABOUT_A_MEMBER if query.people else ABOUT_THE_GROUP
         discussions = [] if request.within.author_ids else pick_discussions(hits, policy)
-        following = await store.search.following(audience, found.lookup, {d.hit.seq: d.following for d in discussions})
-        selector = PassageSelector(found.shortlist.runs, following, cues_of(query.language).concludes)
-        seqs = await asyncio.to_thread(selector.select, hits, discussions, int(tokens * share))
+        runs, following = list(found.shortlist.runs), dict[int, list[SearchCandidate]]()
+        on_topic = {each.candidate.seq for each in hits if each.signals.words >= ON_TOPIC}
+
+        async def read(discussions: Sequence[Discussion]) -> list[DiscussionLines]:
+            counts = {each.hit.seq: each.following for each in discussions}
+            following.update(await store.search.following(audience, found.lookup, counts))
+            concludes = cues_of(query.language).concludes
+            return [read_discussion(each, following.get(each.hit.seq, ()), on_topic, concludes) for each in discussions]
+
+        lines = await read(discussions)
+        if lines and policy is ABOUT_THE_GROUP and query.is_request and not query.period:
+            later, later_runs = await later_mentions(
+                store, audience, found.lookup, lines[0], query.language, request.now
+            )
+            if later := [each for each in later if each.hit.seq not in following]:
+                lines[1:1], runs = await read(later), [*later_runs, *runs]
+        selector = PassageSelector(runs, following)
+        seqs = await asyncio.to_thread(selector.select, hits, lines, int(tokens * share))
         messages = [each for each in await store.search.messages(audience, seqs) if request.within.has(each.author.id)]
         relevant = [each.candidate.seq for each in hits if each.is_relevant]
         return RecalledPassages(messages, selector.previous, relevant, found.shortlist.is_complete)
