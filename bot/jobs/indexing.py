@@ -1,6 +1,6 @@
 """Keeps search up to date in the background: words at once, and embeddings while no turn is running."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,9 +8,10 @@ from bot.core.clock import MINUTE, Clock
 from bot.jobs.periodic import PeriodicTask
 from bot.memory.reindexing import reindex_step
 from bot.providers.errors import OverBudget
-from repositories.storage import Storage
+from repositories.storage import GroupStore, Storage
 
 if TYPE_CHECKING:  # it needs numpy
+    from bot.memory.documents.semantic import DocumentSemanticIndex
     from bot.memory.recall.semantic import SemanticIndex
 
 INTERVAL_SECONDS = 5
@@ -20,18 +21,20 @@ EMBEDDING_DELAY = 10 * MINUTE  # so that short messages can join into passages. 
 
 @dataclass(frozen=True)
 class SearchIndexWorker:
-    """Provides the periodic tasks that index messages' words in their language, embed them, and load the vectors."""
+    """Provides the periodic tasks that index messages' words, embed messages and documents, and load the vectors."""
 
     storage: Storage
     semantic: "SemanticIndex | None"
     is_busy: Callable[[], bool]
     clock: Clock
+    documents: "DocumentSemanticIndex | None" = None
 
     def periodic_tasks(self) -> list[PeriodicTask]:
         steps = {
             "indexing": self.index_words,
             "reindexing": self.follow_languages,
             "embedding": self.embed_while_idle,
+            "document_embedding": self.embed_documents,
             "sketching": self.load_vectors,
         }
         return [PeriodicTask(name, step, INTERVAL_SECONDS, LONGEST_PAUSE_SECONDS) for name, step in steps.items()]
@@ -52,24 +55,38 @@ class SearchIndexWorker:
                 await self.semantic.load_vectors(self.storage.group(group_id))
 
     async def embed_while_idle(self) -> None:
-        """Embed new messages until a turn starts. Only one process does so at a time, or each would pay for them."""
-        if self.semantic and not self.is_busy() and await self._groups_to_embed(self.semantic):
-            async with self.storage.lease("embedding", 0) as is_ours:
-                if is_ours:
-                    await self._embed(self.semantic)
+        """Embed new messages until a turn starts."""
+        if semantic := self.semantic:
+            index, model = self.storage.search_index, semantic.embedder.model
+            await self._embed(
+                "embedding", lambda: index.groups_to_embed(model, self.clock() - EMBEDDING_DELAY), semantic.embed_batch
+            )
 
-    async def _embed(self, semantic: "SemanticIndex") -> None:
+    async def embed_documents(self) -> None:
+        """Embed the documents that an upload left unfinished, that were imported, or that another model embedded."""
+        if documents := self.documents:
+            vectors = self.storage.document_vectors
+            await self._embed(
+                "document_embedding", lambda: vectors.groups_to_embed(documents.space), documents.embed_batch
+            )
+
+    async def _embed(
+        self,
+        lease: str,
+        waiting: Callable[[], Awaitable[list[str]]],
+        embed_batch: Callable[[GroupStore], Awaitable[int]],
+    ) -> None:
         """Embed a batch for each group in turn, so that one group's import does not keep the others waiting."""
-        over_budget: set[str] = set()
-        while groups := await self._groups_to_embed(semantic) - over_budget:
-            for group_id in groups:
-                if self.is_busy():
-                    return
-                try:
-                    await semantic.embed_batch(self.storage.group(group_id))
-                except OverBudget:
-                    over_budget.add(group_id)
-
-    async def _groups_to_embed(self, semantic: "SemanticIndex") -> set[str]:
-        sent_before = self.clock() - EMBEDDING_DELAY
-        return set(await self.storage.search_index.groups_to_embed(semantic.embedder.model, sent_before))
+        if self.is_busy() or not await waiting():
+            return
+        async with self.storage.lease(lease, 0) as is_ours:  # or every process would pay for the same texts
+            finished: set[str] = set()
+            while is_ours and (groups := set(await waiting()) - finished):
+                for group_id in groups:
+                    if self.is_busy():
+                        return
+                    try:
+                        if not await embed_batch(self.storage.group(group_id)):
+                            finished.add(group_id)
+                    except OverBudget:
+                        finished.add(group_id)

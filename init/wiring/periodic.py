@@ -3,7 +3,6 @@
 from bot.chat.intake.intake import Intake
 from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.jobs.budget_alerts import BudgetAlertWorker
-from bot.jobs.document_embedding import DocumentEmbeddingWorker
 from bot.jobs.extraction import FactExtractionWorker
 from bot.jobs.history import BackfillWorker, DowntimeCatchUpWorker, HistoryGapWorker, HistoryThrottle
 from bot.jobs.housekeeping import ExpiredDataCleaner
@@ -43,7 +42,7 @@ def build_periodic_tasks(
     )
     scene_recaps = SceneRecapWorker(storage=storage, rooms=rooms, scene_recap_service=shared.scene_recaps, clock=clock)
     message_recaps = MessageRecapWorker(storage=storage, rooms=rooms, models=shared.models, clock=clock)
-    documents = DocumentEmbeddingWorker(storage, shared.document_search.semantic, is_busy)
+    indexing = SearchIndexWorker(storage, deps.recall.semantic, is_busy, clock, shared.document_search.semantic)
     budget_alerts = BudgetAlertWorker(
         meter=shared.meter,
         storage=storage,
@@ -61,8 +60,7 @@ def build_periodic_tasks(
         PeriodicTask("message_data", storage.data_buffer.flush, pause_seconds=1),
         PeriodicTask("charges", storage.ledger.charge_buffer.flush, pause_seconds=1),
         PeriodicTask("message_recaps", message_recaps, pause_seconds=5),
-        *SearchIndexWorker(storage, deps.recall.semantic, is_busy=is_busy, clock=clock).periodic_tasks(),
-        PeriodicTask("document_embedding", documents, pause_seconds=10, longest_pause_seconds=600),
+        *indexing.periodic_tasks(),
         *_history_tasks(deps, intake, HistoryThrottle(is_busy=is_busy)),
         _schedules_task(deps, shared.reminders, intake, scheduler),
         PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),
