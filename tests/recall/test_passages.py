@@ -147,7 +147,8 @@ async def test_a_question_in_everyday_words_is_no_small_talk(world, plans):
 async def test_a_slow_discussion_comes_to_its_end(world, plans):
     lines = ["what shall we get Grandma?", "a tablet", "she'd never use it", "photo album?", "I'll collect pictures"]
     await talk(world, plans, lines, pause=9 * HOUR)
-    await talk(world, plans, ["the bins are out"], pause=3 * DAY)
+    world.clock.advance(DAY)
+    await talk(world, plans, chatter(6))  # a talk of its own
 
     assert recalled(await world.prompt(text="what are we getting Grandma?")) == lines
 
@@ -182,7 +183,7 @@ async def test_in_a_crowd_a_discussion_is_followed_by_those_who_take_part(chat):
 
 
 async def test_a_remark_or_a_task_on_a_new_subject_recalls_little(world, plans):
-    await talk(world, plans, [f"I can help to write part{number} " + "and so on " * 20 for number in range(12)], DAY)
-    await talk(world, plans, chatter(40), DAY)
+    await talk(world, plans, [f"I can help to write part{number} " + "and so on " * 30 for number in range(30)], DAY)
+    await talk(world, plans, chatter(30), DAY)
 
-    assert len(recalled(await world.prompt(text="can you help me write my CV?"))) <= 6
+    assert len(recalled(await world.prompt(text="can you help me write my CV?"))) <= 15

@@ -11,7 +11,7 @@ from repositories.search.shortlist import LONGEST_PAUSE, SearchCandidate
 FOLLOWING = 450  # messages that are read for the end of a discussion, times its share of the tokens
 FEWEST_FOLLOWING = 40
 SAME_DISCUSSION = HOUR
-SLOW_LINES, LONGEST_SLOW_PAUSE = 12, 36 * HOUR  # a family may take days over a few lines
+SLOW_LINES, SLOW_BURST, LONGEST_SLOW_PAUSE = 12, 4, 36 * HOUR  # a family may take days over a few lines
 CROWD = 10  # with more speakers than this, several talks run at once
 LAST_LINES, MOST_CONCLUSIONS = 2, 4
 
@@ -57,11 +57,21 @@ def read_discussion(
     return DiscussionLines(discussion, talk, conclusions, talk[-LAST_LINES:] if has_ended else [], aside)
 
 
-def _until_a_pause(hit: SearchCandidate, following: Sequence[SearchCandidate]) -> Sequence[SearchCandidate]:
-    for count, (earlier, later) in enumerate(itertools.pairwise([hit, *following])):
-        if later.sent_at - earlier.sent_at > (LONGEST_SLOW_PAUSE if count < SLOW_LINES else LONGEST_PAUSE):
-            return following[:count]
-    return following
+def _until_a_pause(hit: SearchCandidate, following: Sequence[SearchCandidate]) -> list[SearchCandidate]:
+    """A short talk goes on after a pause if only a few lines come then. More than that are a talk of their own."""
+    bursts: list[list[SearchCandidate]] = [[]]
+    for earlier, later in itertools.pairwise([hit, *following]):
+        if (pause := later.sent_at - earlier.sent_at) > LONGEST_SLOW_PAUSE:
+            break
+        if pause > LONGEST_PAUSE:
+            bursts.append([])
+        bursts[-1].append(later)
+    talk, *rest = bursts
+    for burst in rest:
+        if len(talk) >= SLOW_LINES or len(burst) > SLOW_BURST:
+            break
+        talk += burst
+    return talk
 
 
 def _of_participants(

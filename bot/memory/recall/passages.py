@@ -14,7 +14,6 @@ from repositories.search.shortlist import SearchCandidate
 LEAD_IN = 2
 NEXT_BEST = 4  # hits that come with the message before and the one after
 GOOD_MATCH_LOOKING_BACK, GOOD_MATCH = 0.3, 0.5
-GOOD_MATCH_IF_NEW = 0.65  # for a query with a word that the group has never used
 WEAKEST_DISCUSSION_MATCH = 0.25
 WEAK_MATCH_SHARE, DOUBTFUL_SHARE = 0.3, 0.12  # of the tokens. The second is for what may not be about the past at all
 FEWEST_POINTS = -9  # against the best hit
@@ -42,12 +41,14 @@ def worth_showing(query: InterpretedQuery, ranking: Sequence[RankedMessage]) -> 
     relevant = [each for each in ranking if each.is_relevant]
     related = (each for each in ranking if each.is_relevant or each.signals.meaning_around)
     likely = [each for each in related if each.points >= ranking[0].points + FEWEST_POINTS]
-    needed = GOOD_MATCH_LOOKING_BACK if query.looks_back else GOOD_MATCH if query.is_familiar else GOOD_MATCH_IF_NEW
-    if query.is_request and any(each.match >= needed for each in relevant):
+    if not query.is_request:
+        return relevant, DOUBTFUL_SHARE
+    if query.is_own_new_subject:
+        return relevant, WEAK_MATCH_SHARE if any(each.match >= GOOD_MATCH for each in relevant) else DOUBTFUL_SHARE
+    needed = GOOD_MATCH_LOOKING_BACK if query.looks_back else GOOD_MATCH
+    if any(each.match >= needed for each in relevant):
         return likely, 1
-    if query.looks_back:
-        return likely if query.people else relevant, WEAK_MATCH_SHARE
-    return relevant, WEAK_MATCH_SHARE if query.is_request and query.is_familiar else DOUBTFUL_SHARE
+    return likely if query.looks_back and query.people else relevant, WEAK_MATCH_SHARE
 
 
 def pick_discussions(ranking: Sequence[RankedMessage], policy: DiscussionPolicy) -> list[Discussion]:

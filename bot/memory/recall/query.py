@@ -72,7 +72,7 @@ class InterpretedQuery:
     period: SearchPeriod | None
     is_request: bool
     looks_back: bool  # it asks about the group or its past
-    is_familiar: bool  # the group has used all of its words
+    is_own_new_subject: bool  # the asker speaks of themselves, with a word that the group has never used
     asks_when: bool
     language: SearchLanguage
 
@@ -141,7 +141,7 @@ def interpret(
         period=parsed.period,
         is_request=is_request,
         looks_back=looks_back,
-        is_familiar=is_familiar,
+        is_own_new_subject=is_personal and not (is_familiar or looks_back),
         asks_when=cues.asks_when(parsed.text),
         language=parsed.language,
     )
