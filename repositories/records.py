@@ -11,7 +11,7 @@ IMPORTED = "imported"  # the rule of a message that came from a file, and that i
 BACKFILLED, TITLE = "backfilled", "title"  # the rules of one from a backfill, and of a thread's title
 PAST_RULES = (IMPORTED, BACKFILLED, TITLE)  # these did not arrive live, and no job processes them
 OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
-SIDE_POST, REMINDER = "aside", "reminder"  # and of those among them that the model did not write
+SIDE_POST, REMINDER, DIGEST = "aside", "reminder", "digest"  # and of those among them that the model did not write
 
 
 class Role(IntEnum):

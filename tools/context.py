@@ -116,3 +116,4 @@ class TurnContext:
     plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
     forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked
     result_tokens: int = RESULT_TOKENS  # a longer result of this call is cut short
+    question: str = ""  # the text of the messages that the turn answers

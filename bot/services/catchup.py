@@ -1,7 +1,7 @@
-"""Gathers what one member has missed, for `/catchup`. Each conversation is summarised by itself."""
+"""Gathers what was said in a period, for `/catchup` and digests. Each conversation is summarised by itself."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.chat.history.period_summaries import MOST_REQUESTS, PeriodSummary, PeriodSummaryService
 from bot.chat.rooms import Room
@@ -39,9 +39,13 @@ class CatchupReport:
     sections: Sequence[CatchupSection]
     left_out: Sequence[Conversation]  # the further ones with news
 
+    def cut_to(self, most: int) -> "CatchupReport":
+        further = [each.conversation for each in self.sections[most:]]
+        return CatchupReport(self.sections[:most], [*further, *self.left_out])
+
 
 class CatchupService:
-    """Builds the `/catchup` report from what the member can read. It limits how often a member may ask."""
+    """Builds reports from what their readers may see. It limits how often a member may ask."""
 
     def __init__(self, summaries: PeriodSummaryService, clock: Clock) -> None:
         self._summaries, self._clock = summaries, clock
@@ -53,15 +57,27 @@ class CatchupService:
         """Gather what was said since then: in this conversation first, and then in the busiest."""
         if not self._requests.take(f"{room.group.id}/{member.id}", self._clock()):
             raise Refusal("commands.catchup.too_often", count=CATCHUPS_OF_A_MEMBER, minutes=CATCHUP_MINUTES)
-        conversations = {each.id: each for each in await room.store.conversations.all()}
         ids = only or await room.store.conversations.readable_by(audience)
-        counts = await room.store.missed_messages.counts(since, ids, audience)
-        active = sorted(filter(counts.get, counts), key=lambda key: (key != room.id, -counts[key], key))
+        wanted = HistoryRange.of_times(audience, since + 1, END_OF_TIME, ids)
+        return await self._gather(room, wanted, MOST_SECTIONS, member, first=room.id)
+
+    async def digest(self, room: Room, start: int, end: int, most_sections: int) -> CatchupReport:
+        """Gather what all the room's readers may see of a period, the busiest conversation first. The group pays."""
+        ids = await room.store.conversations.readable_by(room.readers)
+        return await self._gather(room, HistoryRange.of_times(room.readers, start, end, ids), most_sections)
+
+    async def _gather(
+        self, room: Room, wanted: HistoryRange, most_sections: int, member: Member | None = None, first: str = ""
+    ) -> CatchupReport:
+        conversations = {each.id: each for each in await room.store.conversations.all()}
+        counts = await room.store.missed_messages.counts(wanted)
+        active = sorted(filter(counts.get, counts), key=lambda key: (key != first, -counts[key], key))
         if not active:
             return CatchupReport([], [])
-        wanted = HistoryRange.of_times(audience, since + 1, END_OF_TIME, active[:MOST_SECTIONS])
-        summary = await self._summaries.summarise(room, wanted, member)
-        counts = await room.store.missed_messages.counts(since, active, audience)  # some may have gone meanwhile
+        summary = await self._summaries.summarise(
+            room, replace(wanted, conversation_ids=active[:most_sections]), member
+        )
+        counts = await room.store.missed_messages.counts(replace(wanted, conversation_ids=active))  # some may have gone
         return CatchupReport(
             [_section(summary, conversations[key], counts[key]) for key in active if key in summary.sections],
             [conversations[key] for key in active if counts[key] and key not in summary.sections],

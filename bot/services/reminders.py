@@ -25,8 +25,9 @@ LONGEST_TEXT = 500  # so that a reminder is one message on every platform
 QUOTAS = {
     ScheduleKind.REMINDER: ScheduleQuota(of_a_member=25, of_a_group=250),
     ScheduleKind.PROMPT: ScheduleQuota(of_a_member=5, of_a_group=5),
+    ScheduleKind.DIGEST: ScheduleQuota(of_a_member=5, of_a_group=5),
 }
-SHORTEST_GAP = {ScheduleKind.REMINDER: 10 * MINUTE, ScheduleKind.PROMPT: HOUR}
+SHORTEST_GAP = {ScheduleKind.REMINDER: 10 * MINUTE, ScheduleKind.PROMPT: HOUR, ScheduleKind.DIGEST: HOUR}
 OCCURRENCES_TRIED = 24  # for one outside the quiet hours
 
 
@@ -53,17 +54,23 @@ class ReminderService:
         self._changed()
         said = describe(parsed.timing, texts)
         # What stands under a reply outlives an erasure, so it leaves the text out.
-        wording = "by_tool" if provenance.turn_id else kind
+        wording = "by_tool" if provenance.turn_id and kind is ScheduleKind.REMINDER else kind
         lines = [texts(f"reminders.set.{wording}", id=schedule_id, when=said, text=text)]
         return "\n".join([*lines, *self._caveats(room, kind, parsed, texts, has_own_zone=bool(own_zone))])
 
     async def remind(self, turn: TurnContext, member: Member, when: str, text: str) -> str:
         """Add a reminder for the model's tool. It has no source message, so editing the request does not lose it."""
+        return await self._add_in_turn(turn, member, ScheduleKind.REMINDER, when, text)
+
+    async def schedule_digest(self, turn: TurnContext, when: str) -> str:
+        return await self._add_in_turn(turn, turn.member, ScheduleKind.DIGEST, when, turn.texts("digest.name"))
+
+    async def _add_in_turn(self, turn: TurnContext, member: Member, kind: ScheduleKind, when: str, text: str) -> str:
         room = await self.rooms.find(turn.conversation_id)
         if not room or room.group.id != turn.group_id:
             raise Refusal("chat.unmapped")
         provenance = Provenance(room.id, member, self.clock(), turn_id=turn.turn_id)
-        return await self.add(room, ScheduleKind.REMINDER, when, text, provenance, room.texts_for(member))
+        return await self.add(room, kind, when, text, provenance, room.texts_for(member))
 
     async def cancel(self, room: Room, schedule_id: str) -> None:
         await room.store.schedules.remove(schedule_id)
@@ -112,7 +119,7 @@ def describe(timing: ScheduleTiming, texts: Texts) -> str:
 
 
 def _check(room: Room, kind: ScheduleKind, timing: ScheduleTiming) -> None:
-    if timing.is_random and kind is ScheduleKind.REMINDER:
+    if timing.is_random and kind is not ScheduleKind.PROMPT:
         raise Refusal("reminders.not_at_random")
     least = round(SHORTEST_GAP[kind] / (1 - JITTER)) if timing.is_random else SHORTEST_GAP[kind]
     if 0 < timing.gap < least:

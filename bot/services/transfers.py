@@ -273,6 +273,7 @@ def _quotas(room: Room, limits: ImportLimits) -> dict[str, int]:
         "documents": room.settings[DOCUMENT_LIMIT],
         "reminders": QUOTAS[ScheduleKind.REMINDER].of_a_member,
         "prompts": QUOTAS[ScheduleKind.PROMPT].of_a_group,
+        "digests": QUOTAS[ScheduleKind.DIGEST].of_a_group,
         "lore_size": lore.MOST_MEGABYTES,
         **limits.quotas,
     }

@@ -30,6 +30,7 @@ from init.wiring.dependencies import BotDependencies
 from init.wiring.web_tools import web_tools
 from tools.actions import action_tools
 from tools.dice import RollDiceTool
+from tools.digests import ScheduleDigestTool
 from tools.memory import memory_tools
 from tools.reminders import CreateReminderTool
 
@@ -76,6 +77,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         ),
         Plugin("actions", tools=[*action_tools(texts), RollDiceTool(texts)]),
         Plugin("reminders", tools=[CreateReminderTool(texts, shared.reminders)]),
+        Plugin("digests", tools=[ScheduleDigestTool(texts, shared.reminders)]),
         Plugin("recaps", effects=[shared.recap_queue.enqueue_reply]),
         Plugin("mcp", tool_sources=[shared.mcp.tools]),
     ]

@@ -11,12 +11,12 @@ from bot.jobs.message_recaps import MessageRecapWorker
 from bot.jobs.periodic import PeriodicTask
 from bot.jobs.scene_recaps import SceneRecapWorker
 from bot.jobs.scheduler import TaskScheduler
+from bot.jobs.schedules.digests import DigestSender
 from bot.jobs.schedules.dispatch import ScheduleDispatcher, ScheduleHandler
 from bot.jobs.schedules.prompts import ScheduledPromptRunner
 from bot.jobs.schedules.reminders import ReminderSender
 from bot.services.container import Services
 from bot.services.owners import OwnerResolver
-from bot.services.reminders import ReminderService
 from bot.services.welcome import WelcomeService
 from init.wiring.components import SharedComponents
 from init.wiring.dependencies import BotDependencies
@@ -62,7 +62,7 @@ def build_periodic_tasks(
         PeriodicTask("message_recaps", message_recaps, pause_seconds=5),
         *indexing.periodic_tasks(),
         *_history_tasks(deps, intake, HistoryThrottle(is_busy=is_busy)),
-        _schedules_task(deps, shared.reminders, intake, scheduler),
+        _schedules_task(deps, shared, services, scheduler),
         PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),
         PeriodicTask("budget_alerts", budget_alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
@@ -81,16 +81,25 @@ def _history_tasks(deps: BotDependencies, intake: Intake, throttle: HistoryThrot
 
 
 def _schedules_task(
-    deps: BotDependencies, reminders: ReminderService, intake: Intake, scheduler: TaskScheduler
+    deps: BotDependencies, shared: SharedComponents, services: Services, scheduler: TaskScheduler
 ) -> PeriodicTask:
-    """Build the task that fires reminders and scheduled prompts, and have `reminders` wake it."""
-    windows = deps.storage.reply_windows
+    """Build the task that fires schedules, and have every change to one wake it."""
+    windows, intake = deps.storage.reply_windows, services.intake
     handlers: dict[ScheduleKind, ScheduleHandler] = {
         ScheduleKind.REMINDER: ReminderSender(
             platforms=deps.platforms, windows=windows, bot_name=deps.environment.bot_name, clock=deps.clock
         ),
         ScheduleKind.PROMPT: ScheduledPromptRunner(intake, windows),
+        ScheduleKind.DIGEST: DigestSender(
+            deps.platforms,
+            windows,
+            deps.environment.bot_name,
+            deps.clock,
+            services.catchup,
+            shared.rooms,
+            shared.models,
+        ),
     }
     dispatcher = ScheduleDispatcher(storage=deps.storage, intake=intake, scheduler=scheduler, handlers=handlers)
-    reminders.watchers.append(dispatcher.poll_soon)
+    shared.reminders.watchers.append(dispatcher.poll_soon)
     return PeriodicTask("schedules", dispatcher.poll, pause_seconds=2)

@@ -8,7 +8,9 @@ from repositories.db.dialect import as_entries
 from repositories.db.scope import GroupRepository
 from repositories.memory.story import TimelineStretch
 from repositories.messages.queries import HERE, SELECT_MESSAGES, to_message
-from repositories.records import AuthorKind, Message, TimelinePosition
+from repositories.records import DIGEST, AuthorKind, Message, TimelinePosition
+
+IS_NEWS = f"a.kind <> '{AuthorKind.SYSTEM}' AND m.rule <> '{DIGEST}'"  # a digest only repeats other messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ class AudienceFilteredMessageRepository(GroupRepository):
         return [to_message(row) for row in rows]
 
     async def within(self, wanted: HistoryRange, limit: int, *, latest: bool = False) -> list[Message]:
-        """Return the first or the latest messages of a range, oldest first. Scheduled notes are none."""
+        """Return the first or the latest messages of a range, oldest first. Scheduled notes and digests are none."""
         ids, order = wanted.conversation_ids, "DESC" if latest else "ASC"
         if ids is None:
             there = "1 = 1"
@@ -57,7 +59,7 @@ class AudienceFilteredMessageRepository(GroupRepository):
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES} WHERE m.group_id = :group AND {there} AND m.sent_at BETWEEN :after_at AND :before_at
                 AND (m.sent_at, m.seq) > (:after_at, :after_seq) AND (m.sent_at, m.seq) < (:before_at, :before_seq)
-                AND m.seq <= :horizon AND a.kind <> '{AuthorKind.SYSTEM}' AND {visible("m")}
+                AND m.seq <= :horizon AND {IS_NEWS} AND {visible("m")}
                 ORDER BY m.sent_at {order}, m.seq {order} LIMIT :limit""",
             conversation=next(iter(ids or ()), ""),
             conversations=as_entries(dict.fromkeys(ids or (), "")),

@@ -1,16 +1,15 @@
-"""Counts what was said while a member was away, for `/catchup`."""
+"""Counts what was said while a member was away, for `/catchup` and digests."""
 
-from collections.abc import Collection
-
-from repositories.audience.predicate import Audience, visible
+from repositories.audience.predicate import visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
+from repositories.messages.audience_filtered import IS_NEWS, HistoryRange
 from repositories.messages.queries import HERE, SELECT_MESSAGES
 from repositories.privacy.consent import consented
-from repositories.records import AuthorKind, Member
+from repositories.records import Member
 
-COUNT_SINCE = f"""SELECT COUNT(*) FROM ({SELECT_MESSAGES} WHERE m.{HERE} AND m.sent_at > :since
-    AND a.kind <> '{AuthorKind.SYSTEM}' AND {visible("m")}) missed"""
+COUNT_WITHIN = f"""SELECT COUNT(*) FROM ({SELECT_MESSAGES} WHERE m.{HERE} AND m.sent_at >= :start AND m.sent_at < :until
+    AND {IS_NEWS} AND {visible("m")}) missed"""
 
 
 class MissedMessagesRepository(GroupRepository):
@@ -24,14 +23,14 @@ class MissedMessagesRepository(GroupRepository):
         )
         return rows[0][0] if rows else None
 
-    async def counts(self, since: int, conversation_ids: Collection[str], audience: Audience) -> dict[str, int]:
-        """How many messages each of these conversations has for the audience."""
+    async def counts(self, wanted: HistoryRange) -> dict[str, int]:
+        """How many messages each conversation that the range names has between its two times."""
 
         async def work(tx: Transaction) -> dict[str, int]:
-            counts = {}
-            for conversation_id in conversation_ids:
+            counts, times = {}, {"start": wanted.after.sent_at, "until": wanted.before.sent_at}
+            for conversation_id in wanted.conversation_ids or ():
                 [(counts[conversation_id],)] = await tx.fetch(
-                    COUNT_SINCE, conversation=conversation_id, since=since, **audience.params
+                    COUNT_WITHIN, conversation=conversation_id, **times, **wanted.audience.params
                 )
             return counts
 

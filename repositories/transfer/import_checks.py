@@ -21,6 +21,7 @@ MEASURES = {
     "reminders": f"""SELECT COUNT(*) {_in_force("schedules")} AND item.kind = 'reminder'
                      GROUP BY p.author_id ORDER BY 1 DESC LIMIT 1""",
     "prompts": f"SELECT COUNT(*) {_in_force('schedules')} AND item.kind = 'prompt'",
+    "digests": f"SELECT COUNT(*) {_in_force('schedules')} AND item.kind = 'digest'",
     "documents": "SELECT COUNT(*) FROM documents WHERE group_id = :group",
     "personas": "SELECT COUNT(*) FROM personas WHERE group_id = :group",
     "lorebooks": lore.COUNT_BOOKS,

@@ -1,4 +1,4 @@
-"""Stores what the bot is to say later: reminders, and prompts with which it starts a conversation."""
+"""Stores what the bot is to say later: reminders, digests, and prompts with which it starts a conversation."""
 
 import secrets
 from dataclasses import asdict, dataclass, replace
@@ -29,10 +29,11 @@ THIS_OCCURRENCE = f"{THIS} AND due_at = :due"  # so that a process which was ove
 
 
 class ScheduleKind(StrEnum):
-    """Whether a schedule posts its text or has the model answer it."""
+    """Whether a schedule posts its text, has the model answer it, or posts the news."""
 
     REMINDER = "reminder"  # its text is posted as it is
     PROMPT = "prompt"  # its text asks the model for a turn
+    DIGEST = "digest"  # its text only names it
 
 
 class ScheduleMissReason(StrEnum):
@@ -45,6 +46,7 @@ class ScheduleMissReason(StrEnum):
     QUIET_HOURS = "quiet_hours"
     SILENCE = "silence"
     MISSED = "missed"
+    NO_SUMMARY = "no_summary"
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,4 +56,5 @@ class TurnContextFactory:
             forbidden_tools=await self.access_checker.forbidden_tools(
                 room, [Asker(each, turn.record.role) for each in members]
             ),
+            question="\n".join(each.text for each in turn.record.questions),
         )

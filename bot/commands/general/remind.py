@@ -1,4 +1,4 @@
-"""`/remind` manages reminders and scheduled prompts, and a member's own time zone."""
+"""`/remind` manages reminders, scheduled prompts and digests, and a member's own time zone."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -82,6 +82,11 @@ async def schedule(call: Call, when: str, prompt: str) -> Reply:
     return await _set(call, ScheduleKind.PROMPT, when, prompt)
 
 
+@command("remind digest", role=Role.ADMIN)
+async def digest(call: Call, when: str) -> Reply:
+    return await _set(call, ScheduleKind.DIGEST, when, call.texts("digest.name"))
+
+
 async def _set(call: Call, kind: ScheduleKind, when: str, text: str) -> Reply:
     if call.typed.split() == [when, *text.split()]:  # with no names and no quotes, `when` got only the first word
         zone = await zone_of(call.room, call.caller.member)
@@ -102,4 +107,4 @@ def _short_text(schedule: Schedule) -> str:
     return one_line(clip(schedule.text, LISTED_TOKENS))
 
 
-COMMANDS = (add, list_all, cancel, set_zone, schedule)
+COMMANDS = (add, list_all, cancel, set_zone, schedule, digest)

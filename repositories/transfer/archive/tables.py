@@ -381,7 +381,7 @@ TABLES = (
     ),
     ArchiveTable(
         "schedules", ArchiveSection.MEMORIES, ["provenance_seq"],
-        [ArchiveColumn("id", Token), ArchiveColumn("kind", Literal["reminder", "prompt"]),
+        [ArchiveColumn("id", Token), ArchiveColumn("kind", Literal["reminder", "prompt", "digest"]),
          ArchiveColumn("text", text(500)), ArchiveColumn("due_at", Time), ArchiveColumn("zone", Name),
          ArchiveColumn("rule", Name, ""), ArchiveColumn("gap", Time, 0), *_flags("is_random"),
          ArchiveColumn("phrase", Name, ""), ArchiveColumn("fired_at", Time, 0), ArchiveColumn("unheard", Count, 0),

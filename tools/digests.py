@@ -1,0 +1,48 @@
+"""Defines the tool with which the model schedules a digest for an admin."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from cachetools import LRUCache
+
+from locales import Texts
+from repositories.records import AuthorKind, Role
+from tools.context import TurnContext
+from tools.tool import Tool, ToolSpec
+
+STILL_OFFERED = 10 * 60 * 1000  # milliseconds, since the answer to "5am or 5pm?" does not speak of a digest again
+REMEMBERED_CONVERSATIONS = 1000
+
+
+class DigestScheduler(Protocol):
+    """The interface through which the digest tool parses a time and stores a schedule."""
+
+    async def schedule_digest(self, turn: TurnContext, when: str) -> str:
+        """Schedule a digest, and return a text that says what was understood. Raises `Refusal`."""
+
+
+class ScheduleDigestTool(Tool):
+    """The tool `schedule_digest`. It is seldom of use, so it is offered only once an admin speaks of a digest."""
+
+    role = Role.ADMIN
+    absence = "digest.tool.absence"
+    has_effects = True
+    mark = "digest"
+
+    def __init__(self, texts: Texts, digests: DigestScheduler) -> None:
+        self._digests = digests
+        self._mentioned_at = LRUCache[str, int](REMEMBERED_CONVERSATIONS)
+        when = {"type": "string", "description": texts("digest.tool.when")}
+        parameters = {"type": "object", "properties": {"when": when}, "required": ["when"]}
+        self.spec = ToolSpec("schedule_digest", texts("digest.tool.about"), parameters)
+
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        if any(each.kind is not AuthorKind.PERSON for each in turn.askers):  # or a schedule could breed schedules
+            return None
+        if re.search(turn.texts("digest.tool.cue"), turn.question, re.IGNORECASE):
+            self._mentioned_at[turn.conversation_id] = turn.now
+        return self.spec if turn.now - self._mentioned_at.get(turn.conversation_id, 0) <= STILL_OFFERED else None
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return await self._digests.schedule_digest(turn, arguments["when"])
