@@ -166,12 +166,12 @@ class InstallationSearchIndexRepository:
     async def groups_to_embed(self, model: str, sent_before: int) -> list[str]:
         """Return the groups in which a message from before that time lacks a vector by this model."""
         rows = await self._db.fetch(
-            """SELECT group_id FROM search_groups g WHERE CASE WHEN substr(embedding_space, 1, :length) = :prefix
+            """SELECT group_id FROM search_groups g
+               WHERE CASE WHEN substr(embedding_space, 1, length(:prefix)) = :prefix
                THEN EXISTS (SELECT 1 FROM unembedded_messages u CROSS JOIN messages m
                             WHERE u.group_id = g.group_id AND m.seq = u.seq AND m.sent_at < :before)
                ELSE EXISTS (SELECT 1 FROM messages m WHERE m.group_id = g.group_id AND m.sent_at < :before) END""",
             prefix=f"{model}/",
-            length=len(model) + 1,
             before=sent_before,
         )
         return [group_id for (group_id,) in rows]
