@@ -59,6 +59,15 @@ class TurnState(StrEnum):
     FAILED = "failed"
 
 
+class FollowUpRule(StrEnum):
+    """The rules that admit a message without a mention, from someone who was just answered."""
+
+    QUESTION = "follow_up_question"
+    REQUEST = "follow_up_request"
+    OBJECTION = "follow_up_objection"
+    ANSWER = "follow_up_answer"  # to the bot's own question
+
+
 class AdmissionVerdict(NamedTuple):
     """Admission's decision on a trigger: the disposition, and the name of the rule that led to it."""
 

@@ -1,6 +1,7 @@
 """The durable queue in which triggers wait until a turn takes them."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from repositories.db.scope import GroupRepository
 from repositories.memory.scenes import open_scene
 from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
 from repositories.records import (
+    DEFAULT_PERSONA,
     AdmissionVerdict,
     AuthorKind,
     Disposition,
@@ -77,6 +79,15 @@ class InterruptedTurn(NamedTuple):
 
     id: str
     horizon_at: int
+
+
+class AnswerToMember(NamedTuple):
+    """A reply that a member got, or else the question for which they are still owed one."""
+
+    message: Message
+    at: int
+    lineup: tuple[str, ...]  # who answered, or is to
+    is_owed: bool
 
 
 class TurnQueue(GroupRepository):
@@ -176,6 +187,32 @@ class TurnQueue(GroupRepository):
             pending=TurnState.PENDING,
         )
         return InterruptedTurn(*rows[0]) if rows else None
+
+    async def last_answer(self, member_id: str, among: Sequence[Message]) -> AnswerToMember | None:
+        """Return the last of these messages that is a reply to the member, or a question of theirs that awaits one."""
+
+        async def work(tx: Transaction) -> AnswerToMember | None:
+            for message in reversed(among):
+                if message.author.kind is AuthorKind.SELF:
+                    [(at,)] = await tx.fetch(
+                        """SELECT MAX(finished_at) FROM turns WHERE group_id = :group AND message_seq = :seq
+                           AND EXISTS (SELECT 1 FROM addressees WHERE message_seq = :seq AND member_id = :member)""",
+                        seq=message.seq,
+                        member=member_id,
+                    )
+                    if at is not None:
+                        return AnswerToMember(message, at, (message.author.persona_id or DEFAULT_PERSONA,), False)
+                elif message.author.id == member_id and message.disposition == Disposition.RUN:
+                    for (lineup,) in await tx.fetch(
+                        """SELECT g.lineup FROM triggers g LEFT JOIN turns t ON t.id = g.turn_id
+                           WHERE g.group_id = :group AND g.message_seq = :seq AND t.finished_at IS NULL""",
+                        seq=message.seq,
+                    ):
+                        return AnswerToMember(message, message.sent_at, tuple(lineup.split()), True)
+            return None
+
+        has_asked = any(each.author.id == member_id and each.disposition == Disposition.RUN for each in among)
+        return await self._db.read(work) if has_asked else None
 
     async def is_owed_a_turn(self, conversation_id: str) -> bool:
         return bool(

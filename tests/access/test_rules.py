@@ -153,6 +153,7 @@ async def test_reply_modes_are_per_conversation(world, club):
     assert await club.verdict(world.ben, text="lunch?") == "RUN: always"
     assert await club.verdict(world.ben, other, "oracle?") == "NOT_ADDRESSED: not_addressed"
 
+    world.clock.advance(600_000)  # or the next question would be a follow-up
     await club.access("replies", mode="sometimes", chance=100)
     await club.access("cooldown", per="member", seconds=60)
     assert await club.verdict(world.ben, text="lunch?") == "RUN: chance"

@@ -32,6 +32,14 @@ async def test_chatter_is_not_answered_but_is_seen_later(on, chat, model):
 
 
 @on_chat_services
+async def test_a_follow_up_needs_no_mention(on, chat, model):
+    await on.say(chat, "Ben", "@bot when does the museum open?")
+    await on.say(chat, "Ben", "and on Sunday?")
+
+    assert len(model.requests) == len(on.replies(chat)) == 2
+
+
+@on_chat_services
 async def test_its_name_and_a_reply_to_it_are_answered(on, chat):
     await on.say(chat, "Ben", "what do you think, Kith?")
     await on.reply_to_the_bot(chat, "Cleo", "really?")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.proxies import is_from_proxy
 from bot.chat.admission.access.rules import BOTS
+from bot.chat.admission.follow_ups.finder import FollowUpFinder
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
 from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
@@ -23,10 +24,10 @@ BY_CHANCE = "chance"  # the rule of an answer that nobody asked for
 
 
 class AddressingRules:
-    """Decides whether a message is meant for the bot, by mention, name, trigger word or reply mode."""
+    """Decides whether a message is meant for the bot, by mention, name, trigger word, follow-up or reply mode."""
 
     def __init__(self, bot_name: str) -> None:
-        self._bot_name = bot_name
+        self._bot_name, self._follow_ups = bot_name, FollowUpFinder()
 
     async def judge(self, message: IncomingMessage, room: Room, now: int) -> AdmissionVerdict:
         if message.author.kind is AuthorKind.SELF:
@@ -36,17 +37,19 @@ class AddressingRules:
         if message.author.kind is AuthorKind.BOT:
             verdict = await self._judge_bot(message, room)
         else:
-            verdict = self._judge_person(message, room)
+            verdict = await self._judge_person(message, room)
         if verdict.disposition is Disposition.RUN and message.is_background:
             return AdmissionVerdict(Disposition.TOO_OLD, "before_first_contact")
         if verdict.disposition is Disposition.RUN and message.sent_at < stale_before(room, now):
             return AdmissionVerdict(Disposition.TOO_OLD, "too_old")
+        if verdict.disposition is Disposition.RUN:
+            self._follow_ups.note_turn(message)
         return verdict
 
     def calls_directly(self, message: IncomingMessage) -> bool:
         return message.author.kind is AuthorKind.PERSON and bool(message.addressing or message.channel.is_direct)
 
-    def _judge_person(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:
+    async def _judge_person(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:
         if message.addressing or message.channel.is_direct:
             return AdmissionVerdict(Disposition.RUN, message.addressing or "direct")
         mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
@@ -60,6 +63,8 @@ class AddressingRules:
             )
         if mode == ReplyMode.ALWAYS:
             return AdmissionVerdict(Disposition.RUN, "always")
+        if mode != ReplyMode.MENTIONS and (follow_up := await self._follow_ups.judge(message, room)):
+            return follow_up
         # Seeded, so that a message which is delivered twice has one chance.
         if mode == ReplyMode.SOMETIMES and random.Random(message.id).randrange(100) < room.settings[REPLY_CHANCE]:
             return AdmissionVerdict(Disposition.RUN, BY_CHANCE)
@@ -68,7 +73,7 @@ class AddressingRules:
     async def _judge_bot(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:
         is_admitted = (await rules_of(room, BOTS)).lists(AccessSubjectKind.MEMBER, message.author.id, message.via)
         if await is_from_proxy(message, room):  # for somebody whom we could not make out
-            verdict = self._judge_person(message, room)
+            verdict = await self._judge_person(message, room)
         elif not (is_admitted or room.settings[ANSWER_BOTS]):
             return AdmissionVerdict(Disposition.FROM_BOT, "bots_off")
         elif message.addressing is not BotAddressedBy.MENTION:  # two bots that reply to each other would never stop

@@ -110,7 +110,8 @@ class Admission:
         if await is_from_proxy(message, room) and await _has_rules_about_people(room):
             return AdmissionVerdict(Disposition.NOT_ALLOWED, "sender_unknown")
         asker = Asker.of_message(room, message)
-        if isinstance(lineup := await self.speaker_selector.select_speakers(message, room, asker), Denial):
+        lineup = await self.speaker_selector.select_speakers(message, room, asker, verdict.lineup)
+        if isinstance(lineup, Denial):
             return lineup.verdict
         if over_budget := await self.check_budget(room, message.author, lineup):
             return over_budget

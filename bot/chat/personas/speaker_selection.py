@@ -28,9 +28,11 @@ class SpeakerSelector:
     def persona_set(self, room: Room) -> PersonaSet:
         return PersonaSet(room, self.bot_name)
 
-    async def select_speakers(self, message: IncomingMessage, room: Room, asker: Asker) -> tuple[str, ...] | Denial:
-        """Return the ids of the personas that answer the message, or why none does."""
-        wanted = await self._wanted(message, room) if room.personas else [DEFAULT_PERSONA]
+    async def select_speakers(
+        self, message: IncomingMessage, room: Room, asker: Asker, answering: Sequence[str] = ()
+    ) -> tuple[str, ...] | Denial:
+        """Return the ids of the personas that answer the message, or why none does. Those `answering` it go on."""
+        wanted = await self._wanted(message, room, answering) if room.personas else [DEFAULT_PERSONA]
         denials = {each: await self.access_checker.check_persona(room, asker, each, message.via) for each in wanted}
         allowed = tuple(each for each, denial in denials.items() if not denial)
         return allowed[: room.settings[MOST_SPEAKERS]] or next(filter(None, denials.values()), OUTSIDE_SPOTLIGHT)
@@ -56,7 +58,7 @@ class SpeakerSelector:
                 now = now.handed_to(persona.id)
         return now.moved_on()
 
-    async def _wanted(self, message: IncomingMessage, room: Room) -> Sequence[str]:
+    async def _wanted(self, message: IncomingMessage, room: Room, answering: Sequence[str]) -> Sequence[str]:
         persona_set = self.persona_set(room)
         author = await room.store.personas.author_of(room.id, message.reply_to) if message.reply_to else None
         replied_to = [author] if author and persona_set.find(author) else []
@@ -71,7 +73,8 @@ class SpeakerSelector:
             return called
         if named and not (message.addressing or message.channel.is_direct):
             return []
-        return spotlight or [persona_set.default.id]
+        going_on = [each for each in answering if persona_set.find(each) and (not spotlight or each in spotlight)]
+        return going_on or spotlight or [persona_set.default.id]
 
     async def _may_join(self, persona: Persona, room: Room, turn: TurnRecord) -> bool:
         """Whether the persona may be handed the turn: only if everyone who asked could have called it themselves."""

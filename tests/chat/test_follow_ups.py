@@ -1,0 +1,101 @@
+"""Who may go on talking to the bot without a mention, and what still costs no model request."""
+
+import pytest
+
+from bot.chat.admission.follow_ups.rule import ChatLine, Exchange, MemberNames, follow_up_rule
+from bot.core.clock import MINUTE
+from repositories.search.language import ENGLISH
+from tests.personas.troupe import PROMPTS, speaker
+from tests.support.loopback import eventually
+from tests.support.model import Gate
+
+NAMES = MemberNames({"ben": ["Ben"], "cleo": ["Cleo Park", "Clee"], "will": ["Will"], "yuki": ["ゆき"]})
+STATES, ASKS = "The museum opens at ten on Saturday.", "Saturday is free. Shall I set a reminder?"
+
+
+def rule(text, answer=STATES, *since):
+    found = follow_up_rule(
+        ChatLine("ben", text), Exchange(answer, [ChatLine("cleo", each) for each in since]), NAMES, ENGLISH
+    )
+    return found and found.removeprefix("follow_up_")
+
+
+@pytest.mark.parametrize(
+    ("expected", "texts"),
+    [
+        (
+            "question",
+            "and on Sunday?|thanks! and on Sunday?|ok so how do i get there|Will it rain?|and Cleo?|日曜日は？",
+        ),
+        ("request", "shorter please|make it 7pm|in French|ok now make it 7pm|thanks, try again|más corto|kürzer"),
+        ("request", "em francês|покороче|हिंदी में|もっと短く|英語で|7時にして"),
+        ("objection", "no, I meant Friday|that didn’t work|nein, Freitag|違う、金曜日"),
+        (None, "thanks!|ok cool|lol|what a great idea|no worries|can't wait|that's great|gracias|спасибо|ありがとう"),
+        (None, "we had soup for lunch|see example.com/a?b=c|anyone up for it?|thanks, I didn't know that"),
+        (None, "Cleo, coming?|hey clee are you in?|Will, coming?|coming, Cleo?|Cleo Park: coming?|ゆきさん、行く？"),
+        (None, "are you in @Dan?"),
+    ],
+)
+def test_the_wording_decides(expected, texts):
+    assert {text: rule(text) for text in texts.split("|")} == dict.fromkeys(texts.split("|"), expected)
+
+
+def test_the_bots_own_question_takes_any_answer_but_thanks():
+    assert [rule(text, ASKS) for text in ("yes thanks", "ok", "at nine", "thanks!")] == [*["answer"] * 3, None]
+    assert rule("we had soup", "Ten. Anything else?") is None
+
+
+def test_what_others_say_meanwhile_may_be_what_is_answered():
+    assert rule("when?", STATES, "I'm off to the park") is None
+    assert rule("yes", ASKS, "pizza tonight?") is None
+    assert rule("and on Sunday?", STATES, "good find, Ben") is None
+    assert rule("is the museum free?", STATES, "I'm off to the park") == "question"
+    assert rule("when?", STATES, "lol", "Will: your turn") == "question"
+
+
+async def test_a_follow_up_outlasts_a_restart_and_is_answered_once(world):
+    await world.say(world.ben, "morning")
+    await world.say(world.ben, "@bot when does it open?")
+    await world.say(world.ben, "thanks")
+    await world.start()
+    follow_up = await world.say(world.ben, "and on Sunday?")
+    world.discord.announce(follow_up)
+    await world.settle()
+    await world.say(world.cleo, "and on Monday?")
+
+    assert (len(world.model.requests), len(world.general.replies)) == (2, 2)
+    assert "follow_up_question" in (await world.command(world.ben, "why")).text
+
+
+async def test_an_exchange_ends_with_time_with_talk_between_people_and_in_mentions_mode(world):
+    question = await world.say(world.ben, "@bot hi")
+    await world.say(world.cleo, "good idea", reply_to=question)
+    await world.say(world.ben, "really?")
+
+    await world.say(world.ben, "@bot hi")
+    await world.say(world.ben, "Cleo, coming?")
+    await world.say(world.ben, "and on Sunday?")
+
+    await world.say(world.ben, "@bot hi")
+    world.clock.advance(4 * MINUTE)
+    await world.say(world.ben, "and on Sunday?")
+
+    await world.command(world.ada, "config set", key="reply_mode", value="mentions")
+    await world.say(world.ben, "@bot hi")
+    await world.say(world.ben, "and on Sunday?")
+
+    assert len(world.model.requests) == 4
+
+
+async def test_the_persona_who_answers_goes_on_even_before_it_has_finished(world):
+    await world.command(world.ada, "persona create", name="Otto", prompt=PROMPTS["Otto"])
+    world.model.will("Soup, ", gate := Gate(), "I fear.")
+    world.discord.say(world.general, world.ben, "Otto, what is for dinner?")
+    await gate.reached.wait()
+    await eventually(lambda: world.general.replies)
+    world.discord.say(world.general, world.ben, "and for lunch?")
+    gate.opened.set()
+    await world.settle()
+    await world.say(world.ben, "shorter please")
+
+    assert [speaker(request) for request in world.model.requests] == ["Otto"] * 3
