@@ -55,6 +55,7 @@ class TurnState(StrEnum):
     GENERATING = "generating"
     DELIVERING = "delivering"
     DONE = "done"
+    SILENT = "silent"  # the model chose to write nothing
     STOPPED = "stopped"
     FAILED = "failed"
 

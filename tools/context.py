@@ -115,5 +115,6 @@ class TurnContext:
     chat: ChatActions
     plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
     forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked
+    may_stay_silent: bool = False  # nobody clearly asked for this turn
     result_tokens: int = RESULT_TOKENS  # a longer result of this call is cut short
     question: str = ""  # the text of the messages that the turn answers

@@ -32,7 +32,7 @@ class PrometheusMetrics:
         self._queues = Gauge("kith_queue_depth", "What waits on disk.", ["queue"], registry=registry)
         self._tokens = Counter("kith_tokens", "Tokens this month.", ["kind"], registry=registry)
         self._cost = Counter("kith_cost_dollars", "What this month has cost.", ["purpose"], registry=registry)
-        for ending in (TurnState.DONE, TurnState.STOPPED, TurnState.FAILED):
+        for ending in (TurnState.DONE, TurnState.SILENT, TurnState.STOPPED, TurnState.FAILED):
             self._turns.labels(ending)
 
     async def count_turn(self, outcome: Outcome) -> None:

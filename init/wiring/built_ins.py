@@ -18,6 +18,7 @@ from bot.chat.context.persona import (
 from bot.chat.context.preset import PersonaSectionsSource, PresetPromptSource
 from bot.chat.context.recall import RecalledMessagesSource
 from bot.chat.context.system_prompt import ServerEmojiSource, SystemPromptSource
+from bot.chat.effects.cooldown_refund import CooldownRefund
 from bot.chat.effects.stage import TurnLogger
 from bot.chat.generation.reasoning import ThoughtLogPoster, keep_reasoning
 from bot.commands.built_in import built_in_commands
@@ -33,6 +34,7 @@ from tools.dice import RollDiceTool
 from tools.digests import ScheduleDigestTool
 from tools.memory import memory_tools
 from tools.reminders import CreateReminderTool
+from tools.silence import StaySilentTool
 
 
 def install_plugins(deps: BotDependencies, shared: SharedComponents) -> InstalledPlugins:
@@ -78,6 +80,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         Plugin("actions", tools=[*action_tools(texts), RollDiceTool(texts)]),
         Plugin("reminders", tools=[CreateReminderTool(texts, shared.reminders)]),
         Plugin("digests", tools=[ScheduleDigestTool(texts, shared.reminders)]),
+        Plugin("silence", tools=[StaySilentTool(texts)], effects=[CooldownRefund(shared.admission.access_checker)]),
         Plugin("recaps", effects=[shared.recap_queue.enqueue_reply]),
         Plugin("mcp", tool_sources=[shared.mcp.tools]),
     ]

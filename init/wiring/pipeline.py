@@ -14,6 +14,7 @@ from bot.chat.context.persona import (
     ClosingInstructionsSource,
 )
 from bot.chat.context.running_recap import RunningRecapSource
+from bot.chat.context.silence import MayStaySilentSource
 from bot.chat.context.source import ContextSource
 from bot.chat.context.system_prompt import CurrentTimeSource
 from bot.chat.delivery.lifecycle import ReplyService, ReplyTimeouts
@@ -103,5 +104,6 @@ def _context_sources(shared: SharedComponents, additions: Plugin) -> list[Contex
         AttachmentContextSource(),
         CurrentTimeSource(),
         CurrentMessagesSource(),
+        MayStaySilentSource(),
         ClosingInstructionsSource(),
     ]

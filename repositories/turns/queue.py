@@ -14,6 +14,7 @@ from repositories.records import (
     AdmissionVerdict,
     AuthorKind,
     Disposition,
+    FollowUpRule,
     Message,
     NewMessage,
     Role,
@@ -28,6 +29,11 @@ from repositories.turns.turns import THIS_TURN, ReplyDraft, end_turn
 WAITING = f"{HERE} AND turn_id IS NULL"
 STALE = f"{WAITING} AND (SELECT sent_at FROM messages WHERE seq = message_seq) < :before"
 MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
+# How surely a message wants an answer, by the rule that admitted it. Under any other rule, nobody has asked.
+MUST_ANSWER = frozenset(
+    {"mention", "role", "reply", "direct", "name", "persona", "trigger_word", "reposted", "reminder"}
+)
+PROBABLY_ASKED = frozenset({"named", "always", *FollowUpRule})
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,9 +75,18 @@ class TurnRecord:
         return tuple(sorted({question.author.id for question in self.questions}))
 
     @property
-    def is_unasked(self) -> bool:
-        """Whether a schedule began the turn, so that there is nobody to reply or to apologise to."""
+    def is_scheduled(self) -> bool:
         return not self.redo and bool(self.questions) and self.questions[-1].author.kind is AuthorKind.SYSTEM
+
+    @property
+    def may_stay_silent(self) -> bool:
+        """Whether none of its messages clearly asked for an answer, so that the model may give none."""
+        return not self.redo and bool(self.questions) and all(each.rule not in MUST_ANSWER for each in self.questions)
+
+    @property
+    def is_unasked(self) -> bool:
+        """Whether nobody is waiting for the reply, so that it is not streamed and a failure gets no apology."""
+        return not self.redo and bool(self.questions) and not any(map(awaits_an_answer, self.questions))
 
 
 class InterruptedTurn(NamedTuple):
@@ -222,6 +237,12 @@ class TurnQueue(GroupRepository):
                 conversation=conversation_id,
             )
         )
+
+
+def awaits_an_answer(message: Message) -> bool:
+    return message.author.kind is not AuthorKind.SYSTEM and (
+        message.rule in MUST_ANSWER or message.rule in PROBABLY_ASKED
+    )
 
 
 async def _resume(tx: Transaction, conversation_id: str) -> list[TurnRecord]:

@@ -212,3 +212,12 @@ async def test_two_groups_with_the_same_people_share_nothing(on, chat):
     for words in ("job hunting", "on Friday", "good luck"):
         assert words in at_home
         assert words not in at_work + found_at_work
+
+
+@on_chat_services
+async def test_it_may_stay_silent_when_its_name_only_comes_up(on, chat, model):
+    model.will(Calls("stay_silent"))
+
+    await on.say(chat, "Ben", "I showed Kith to my sister")
+
+    assert (on.replies(chat), len(model.requests)) == ([], 1)

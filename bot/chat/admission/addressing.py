@@ -8,6 +8,7 @@ from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.proxies import is_from_proxy
 from bot.chat.admission.access.rules import BOTS
 from bot.chat.admission.follow_ups.finder import FollowUpFinder
+from bot.chat.admission.naming import rule_for_naming
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
 from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
@@ -58,9 +59,8 @@ class AddressingRules:
         if has_name or has_persona or find_words(message.text, words):
             if mode == ReplyMode.MENTIONS:
                 return AdmissionVerdict(Disposition.NOT_ADDRESSED, "mentions_only")
-            return AdmissionVerdict(
-                Disposition.RUN, "name" if has_name else "persona" if has_persona else "trigger_word"
-            )
+            rule = "name" if has_name else "persona" if has_persona else "trigger_word"
+            return AdmissionVerdict(Disposition.RUN, rule_for_naming(message.text, room, self._bot_name, rule))
         if mode == ReplyMode.ALWAYS:
             return AdmissionVerdict(Disposition.RUN, "always")
         if mode != ReplyMode.MENTIONS and (follow_up := await self._follow_ups.judge(message, room)):

@@ -23,6 +23,7 @@ log = Log(__name__)
 MOST_DELIVERY_ATTEMPTS = 60  # about an hour of trying
 ENDINGS: Mapping[TurnState, ReplyStage] = {
     TurnState.DONE: "success",
+    TurnState.SILENT: "success",
     TurnState.FAILED: "error",
     TurnState.STOPPED: "stopped",
 }
@@ -109,7 +110,8 @@ class ReplyService:
         elif turn.record.redo:
             await turns.finish_redo(turn.id, draft, now, discards=discards)
         else:
-            goes_on = draft.ending is TurnState.DONE  # a stop is meant for the whole round, and one apology is enough
+            # A stop is meant for the whole round, and one apology is enough.
+            goes_on = draft.ending in (TurnState.DONE, TurnState.SILENT)
             then = await self._speaker_selector.next_round(turn.room, turn.record, draft.text) if goes_on else None
             entry = _timeline_entry(turn, draft, sender.first_id)
             await turns.finish(turn.id, draft, entry, now, discards=discards, then=then)

@@ -12,6 +12,7 @@ from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.model_output.references import before_unfinished_reference
 from bot.core.model_output.repetition import before_loop
 from bot.core.model_output.reply_filter import ReplyFilter
+from bot.core.model_output.silence import has_written_silence, may_become_silence, without_written_silence
 from bot.core.model_output.text_tool_calls import TextToolCallParser
 from bot.core.platform.errors import PlatformError, PlatformUnavailable
 from bot.core.transcript import one_line
@@ -20,6 +21,7 @@ from tools.tool import Tool
 
 TYPING_DELAY = 0.25  # a reply that begins sooner needs no indicator
 TYPING_TIMEOUT = 2
+LONGEST_PREAMBLE = 160  # characters, such as "That was not meant for me.", that a model writes before it stays silent
 
 
 class ReplySink:
@@ -41,6 +43,8 @@ class ReplySink:
         self.marks: list[str] = []
         self.has_acted = False  # people have seen something other than words
         self.has_looped = False
+        self.has_shown = False  # some of its words have been sent
+        self._may_stay_silent = turn.record.may_stay_silent
         self._earlier_rounds, self._written = CitedText(), ""
         self._given: GivenSources = {}
         self._changed, self._closed = asyncio.Event(), asyncio.Event()
@@ -56,6 +60,10 @@ class ReplySink:
     @property
     def text(self) -> str:
         return self.reply.text
+
+    @property
+    def has_written_silence(self) -> bool:
+        return has_written_silence(self._filter.final(self._written))
 
     @property
     def round_has_begun(self) -> bool:
@@ -83,7 +91,7 @@ class ReplySink:
             self._stop()
         if self._emits_chunks and (text := self._text_so_far()):
             self._hook_runner.emit("chunk", text)
-        if self._edit_interval is not None:
+        if self._edit_interval is not None or self._may_stay_silent:
             self._changed.set()
 
     def note_cut_off(self) -> None:
@@ -102,9 +110,12 @@ class ReplySink:
         self._changed.set()
 
     async def show_progress(self) -> None:
+        if self._may_stay_silent:
+            await self._wait_until_it_speaks()
         await self._type_until_words_show()
         while not self._closed.is_set():
             self._changed.clear()
+            self.has_shown = True
             try:
                 await self._sender.show(self._text_so_far())
             except PlatformUnavailable:
@@ -113,6 +124,17 @@ class ReplySink:
                 self._stop()
                 raise
             await _wait(self._closed, self._edit_interval)
+            await self._changed.wait()
+
+    async def _wait_until_it_speaks(self) -> None:
+        """Show nothing while the model may yet stay silent. The answer to a question is shown from its first word."""
+        record = self._turn.record
+        is_a_question = not record.is_unasked and any(mark in record.questions[-1].text for mark in "?？")
+        shortest = 0 if is_a_question else LONGEST_PREAMBLE
+        while not self._closed.is_set():
+            self._changed.clear()
+            if len(text := self._text_so_far()) > shortest and not may_become_silence(text):
+                return
             await self._changed.wait()
 
     async def _type_until_words_show(self) -> None:
@@ -128,11 +150,14 @@ class ReplySink:
             await _wait(self._changed, due - loop.time() if interval else None)
 
     def _text_so_far(self) -> str:
-        this_round = before_unfinished_reference(self._filter.so_far(self._written))
+        this_round = self._spoken(before_unfinished_reference(self._filter.so_far(self._written)))
         return self._earlier_rounds.followed_by(this_round, self._given).text
 
     def _all_rounds(self) -> CitedText:
-        return self._earlier_rounds.followed_by(self._filter.final(self._written), self._given)
+        return self._earlier_rounds.followed_by(self._spoken(self._filter.final(self._written)), self._given)
+
+    def _spoken(self, text: str) -> str:
+        return without_written_silence(text) if self._may_stay_silent else text
 
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> None:

@@ -35,11 +35,15 @@ class Outcome:
 
 
 def is_discarded(turn: Turn, draft: ReplyDraft) -> bool:
+    if turn.record.is_unasked and not turn.record.is_scheduled:  # people's talk stays, whatever became of the turn
+        return False
     return draft.ending is TurnState.FAILED and turn.room.settings[FAILURE_STRATEGY] != FailureStrategy.KEEP_FAILED
 
 
 def _to_keep(turn: Turn, draft: ReplyDraft) -> ReplyDraft:
     """Return what to keep of the draft. Nothing is kept of a retry that broke off, so the version before it returns."""
+    if draft.ending is TurnState.SILENT:
+        return ReplyDraft("", TurnState.SILENT)
     has_failed, redo = draft.ending is TurnState.FAILED, turn.record.redo
     is_broken_retry = (
         redo and redo.can_be_taken_back and (has_failed or draft.failure == WHY_SHORT[FinishReason.FILTERED])
@@ -112,11 +116,22 @@ class GenerationRun:
             sink.note_cut_off()
         if sink.has_looped:
             return self._looped()
+        if self._is_silent(generated):
+            return Outcome(turn, ReplyDraft("", TurnState.SILENT), generated.usage)
         if sink.text or sink.marks or sink.has_acted:
             return Outcome(
                 turn, ReplyDraft(sink.text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage
             )
         return Outcome(turn, ReplyDraft("", TurnState.FAILED, WHY_EMPTY[generated.finish]), generated.usage)
+
+    def _is_silent(self, generated: GenerationResult) -> bool:
+        """Whether the model chose to say nothing. Words that people have seen already are not taken back."""
+        sink = self.sink
+        if not self.turn.record.may_stay_silent:
+            return False
+        if generated.stays_silent or sink.has_written_silence:
+            return not (sink.has_shown and sink.text)
+        return generated.finish is FinishReason.COMPLETE and not (sink.text or sink.marks)
 
     def _looped(self) -> Outcome:
         text = self.sink.text

@@ -11,6 +11,7 @@ from bot.chat.presets import sampling_params
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import Completion, FinishReason, ModelRequest, TokenUsage
+from tools.silence import STAY_SILENT
 
 MOST_ROUNDS = 6
 MOST_SHRINKS = 4
@@ -27,6 +28,7 @@ class GenerationResult:
 
     finish: FinishReason
     usage: TokenUsage
+    stays_silent: bool = False
 
 
 @dataclass
@@ -62,11 +64,16 @@ class ReplyGenerator:
         for rounds_left in reversed(range(MOST_ROUNDS)):
             completion = await self._ask_with_image_fallback(state, is_last=not rounds_left)
             usage += completion.usage
-            if not completion.tool_calls or not rounds_left:
+            called = {call.name for call in completion.tool_calls}
+            if stays_silent := STAY_SILENT in called and STAY_SILENT in toolbox.offers:
+                await toolbox.apply_effects(completion, state.context.budget.results)
+            if stays_silent or not called or not rounds_left:
                 break
             state.add_results(await toolbox.answer(completion, state.context.budget.results))
+            if called == {"react"} and context.turn.record.may_stay_silent and sink.has_acted and not sink.text:
+                break
         self.contexts.files.describe_later(context.turn, state.context.attached)
-        return GenerationResult(completion.finish, usage)
+        return GenerationResult(completion.finish, usage, stays_silent)
 
     async def _ask_with_image_fallback(self, state: _ToolLoopState, *, is_last: bool) -> Completion:
         """Run one round, and once more without its pictures if those may be why it failed."""

@@ -64,6 +64,12 @@ class Toolbox:
             for call in calls
         ]
 
+    async def apply_effects(self, completion: Completion, tokens: int) -> None:
+        """Run only the calls that do something, since the model will read no result."""
+        wanted = {name for name, offer in self.offers.items() if offer.tool.has_effects}
+        if calls := tuple(call for call in completion.tool_calls if call.name in wanted):
+            await self.answer(replace(completion, tool_calls=calls), tokens)
+
     async def _result(self, call: ToolCall) -> str:
         texts = self.context.texts
         try:

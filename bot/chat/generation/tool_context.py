@@ -53,6 +53,7 @@ class TurnContextFactory:
             memory=TurnMemoryActions(turn, self.memory_search, self.period_summaries, self.clock),
             chat=TurnChatActions(turn, capabilities, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
+            may_stay_silent=turn.record.may_stay_silent,
             forbidden_tools=await self.access_checker.forbidden_tools(
                 room, [Asker(each, turn.record.role) for each in members]
             ),

@@ -46,7 +46,7 @@ class SpeakerSelector:
 
     async def next_round(self, room: Room, turn: TurnRecord, said: str) -> PersonaRound | None:
         """Advance the round past this turn, adding the personas that it has called on. Return None if it is over."""
-        if not room.personas or turn.is_unasked:
+        if not room.personas or turn.is_scheduled:
             return None
         personas = await room.store.personas.all()  # one may have been removed
         persona_set = self.persona_set(replace(room, personas=personas))
