@@ -73,12 +73,12 @@ async def _unaddressed_cpu(bench: Bench, seats: Sequence[Seat]) -> float:
 
 
 async def _repeated(bench: Bench, seats: Sequence[Seat], turns: int = 60, between: int = 3) -> float:
-    """In one channel, where other people say a few things between any two turns."""
+    """In one channel of ordinary chat, where other people say a few things between any two turns."""
     chatter, channel, prompts = Chatter(seed=2), seats[0][0], []
     for number in range(turns):
         for offset, message in enumerate(chatter.messages(between), 1):
             bench.discord.say(channel, seats[(number + offset) % len(seats)][1], message.text)
-        await bench.ask(channel, seats[number % len(seats)][1], chatter.question())
+        await bench.ask(channel, seats[number % len(seats)][1], next(chatter.messages(1)).text)
         prompts.append(bench.last_request.text)
     repeated = sum(map(_shared_length, prompts, prompts[1:]))
     return 100 * repeated / sum(map(len, prompts[1:]))

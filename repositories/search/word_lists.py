@@ -50,6 +50,7 @@ class ChatWords:
     question_words: str = ""  # and so are the plain ones of these
     asks_when: str = ""
     asks_for_a_fact: str = ""  # in a question, which is then no small talk however everyday its other words are
+    about_the_bot: str = ""  # in a question
     looks_back: str = ""  # the past tense, and "our"
     first_person: str = ""
     possessives: str = ""  # after these, a word such as "dad" is no nickname
@@ -66,6 +67,7 @@ CHAT_WORDS = {
         question_words="what when where who which how why",
         asks_when="when how_long (?:what|which)_(?:year|month|day|date|time)",
         asks_for_a_fact="where when who whose which we our my",
+        about_the_bot="(?:do|did|are|were|have|to)_you your",
         looks_back="did was were said our we again remember recall remind",
         first_person="i my mine",
         possessives="my your his their",

@@ -87,6 +87,12 @@ async def test_the_tokens_follow_the_question_and_the_context(world, plans):
 
     assert 9000 < await spent("what did we say about the allotment?") < 11_000
     assert 0 < await spent("what did we say about the allotment's quokka, wombat and numbat?") < 4500
+    for chat in (
+        "I think the allotment is fine",
+        "do you like allotments?",
+        "Dug the allotment beds, sowed beans, got soaked. Nice crop, no?",
+    ):
+        assert await spent(chat) < 4500
     for small_talk in ("good morning!", "how was your morning?", "thanks, you are so good"):
         assert await spent(small_talk) == 0
     await world.configure(context_tokens=2000)

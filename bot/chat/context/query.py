@@ -32,6 +32,12 @@ class SearchQuery:
         return "\n".join([self.asked, *self.followed_up])
 
     @property
+    def follows_a_remark(self) -> bool:
+        """Whether it is a mere "why?" or "really?" after lines that asked nothing."""
+        is_bare = bool(self.followed_up) and not query_terms(self.asked, self.language)
+        return is_bare and not any(asks(each, self.language) for each in self.followed_up)
+
+    @property
     def possible_new_subject(self) -> list[str]:
         """The terms of "what about X?", which goes on from the exchange before it only if X is something known."""
         cues = cues_of(self.language)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.period import is_only_about_a_period
-from bot.chat.context.query import search_query
+from bot.chat.context.query import SearchQuery, search_query
 from bot.chat.context.quoting import MessageQuoter
 from bot.chat.context.source import Material
 from bot.chat.history.verifier import StoredMessageVerifier
@@ -19,7 +19,7 @@ from repositories.records import Message
 from repositories.search.shortlist import SearchFilter
 
 MOST_TOKENS = 3600  # by our cautious estimate. Of English, a model's tokenizer makes about 2,500
-MOST_TINY_MODEL_TOKENS = 600
+FEW_TOKENS = 600
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,17 @@ class RecalledMessagesSource:
         if not (limit := room.settings[RECALLED_MESSAGES]) or is_only_about_a_period(material):
             return []
         opening, closing = room.texts("recall.opening"), room.texts("recall.closing")
-        tokens = min(tokens, MOST_TINY_MODEL_TOKENS if turn.model.is_tiny else MOST_TOKENS)
+        query = search_query(material)
+        tokens = min(tokens, FEW_TOKENS if turn.model.is_tiny or query.follows_a_remark else MOST_TOKENS)
         quoter = PassageQuoter(self.recall, self.verifier, turn, material.transcript)
         quoted = await quoter.quote(
-            await _request(material), tokens - estimate_tokens(f"{opening}\n\n{closing}"), limit
+            await _request(material, query), tokens - estimate_tokens(f"{opening}\n\n{closing}"), limit
         )
         return [PromptMessage("user", f"{opening}\n{quoted}\n{closing}")] if quoted else []
 
 
-async def _request(material: Material) -> RecallRequest:
-    room, query = material.turn.room, search_query(material)
+async def _request(material: Material, query: SearchQuery) -> RecallRequest:
+    room = material.turn.room
     shown = {message.seq for message in (*material.earlier, *material.current)}
     subject = query.possible_new_subject
     is_new = subject and not await room.store.search.holds_any(subject, shown)

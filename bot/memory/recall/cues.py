@@ -28,6 +28,7 @@ class Cues:
     unmarked_question: Cue
     asks_when: Cue
     asks_for_a_fact: Cue
+    about_the_bot: Cue
     looks_back: Cue
     first_person: Cue
     continuation: Cue
@@ -82,6 +83,7 @@ def cues_of(language: SearchLanguage) -> Cues:
         unmarked_question=cue(rf"^\W*(?:{'|'.join(question_starts)})\b[^.!।]*$"),
         asks_when=anywhere(lambda each: each.asks_when),
         asks_for_a_fact=anywhere(lambda each: each.asks_for_a_fact),
+        about_the_bot=anywhere(lambda each: each.about_the_bot),
         looks_back=anywhere(lambda each: each.looks_back),
         first_person=anywhere(lambda each: each.first_person),
         continuation=cue(rf"^\W*{continuation}\b"),

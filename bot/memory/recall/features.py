@@ -24,7 +24,7 @@ class MessageFeatures(NamedTuple):
 
 
 def features_of(message: SearchCandidate, language: SearchLanguage) -> MessageFeatures:
-    statements, questions = _divide(message.text, language)
+    statements, questions = divide(message.text, language)
     told, asked = (
         frozenset(index_terms(statements, language) if statements else ()),
         frozenset(index_terms(questions, language) if questions else ()),
@@ -50,7 +50,7 @@ def _has_question_mark(text: str) -> bool:
     return "?" in text or "？" in text or "¿" in text
 
 
-def _divide(text: str, language: SearchLanguage) -> tuple[str, str]:
+def divide(text: str, language: SearchLanguage) -> tuple[str, str]:
     """Split a text into its statements and its questions."""
     if not _has_question_mark(text):
         return ("", text) if asks(text, language) else (text, "")

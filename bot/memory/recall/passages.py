@@ -43,7 +43,7 @@ def worth_showing(query: InterpretedQuery, ranking: Sequence[RankedMessage]) -> 
     likely = [each for each in related if each.points >= ranking[0].points + FEWEST_POINTS]
     if not query.is_request:
         return relevant, DOUBTFUL_SHARE
-    if query.is_own_new_subject:
+    if query.is_doubtful:
         return relevant, WEAK_MATCH_SHARE if any(each.match >= GOOD_MATCH for each in relevant) else DOUBTFUL_SHARE
     needed = GOOD_MATCH_LOOKING_BACK if query.looks_back else GOOD_MATCH
     if any(each.match >= needed for each in relevant):

@@ -10,7 +10,7 @@ from datetime import tzinfo
 from bot.core.timeparse.past import extract_period
 from bot.memory.recall.aliases import AliasMatch, QueriedMember
 from bot.memory.recall.cues import cues_of
-from bot.memory.recall.features import asks
+from bot.memory.recall.features import asks, divide
 from repositories.groups.aliases import AliasIndex
 from repositories.records import Member
 from repositories.search.language import SearchLanguage
@@ -19,6 +19,8 @@ from repositories.search.terms import MOST_QUERY_TERMS, fold, name_terms, query_
 from repositories.search.word_lists import NAMES_OR_VERBS
 
 LONGEST_QUERY = 2000
+OPENING_WORDS = 3
+FEWEST_TOLD, LONGEST_COMMAND = 3, 8  # terms
 NAME_AS_A_WORD = 0.1  # of its weight: most uses of a member's name only address them
 FURTHER_SPEAKER = 0.5  # the first name in a question is usually its subject
 RARE_NAME = 5  # the rarity of one that comes with one message in 150
@@ -72,7 +74,7 @@ class InterpretedQuery:
     period: SearchPeriod | None
     is_request: bool
     looks_back: bool  # it asks about the group or its past
-    is_own_new_subject: bool  # the asker speaks of themselves, with a word that the group has never used
+    is_doubtful: bool  # it asks only in passing, or speaks of the asker with a word that the group has never used
     asks_when: bool
     language: SearchLanguage
 
@@ -96,11 +98,31 @@ def parse_query(
     may_name = terms_as_names(cues_of(language).without_possessed(rest), language, sure_names)
     mentioned = aliases.mentioned([name for name in word_terms if name in may_name])
     members = [QueriedMember.of(each, aliases) for each in mentioned]
-    is_request = asks(text, language) or telling != terms
+    is_request = asks(text, language) or _is_command(text, language)
     terms = telling if telling or period else terms
     as_names = [name for name, term in word_terms.items() if term in terms]
     word_terms |= {name: term for member in members for name, term in member.word_terms.items()}
     return ParsedQuery(text, terms, as_names, word_terms, sure_names, period, language, members, is_request)
+
+
+def _is_command(text: str, language: SearchLanguage) -> bool:
+    """Whether a text says "tell me", "I forget what we said" or the like. "I know" does not."""
+    cues, opening = cues_of(language), " ".join(text.split()[:OPENING_WORDS])
+    if cues.framing_terms.isdisjoint(query_terms(text, language)):
+        return False
+    opens_with_one = not cues.framing_terms.isdisjoint(query_terms(opening, language))
+    return cues.looks_back(text) or (opens_with_one and not cues.first_person(opening))
+
+
+def _asks_in_passing(text: str, language: SearchLanguage) -> bool:
+    """Whether a text is conversation: it mostly tells something, or asks how the bot is and what it likes."""
+    cues, (statements, questions) = cues_of(language), divide(text, language)
+    told, asked = query_terms(statements, language), query_terms(questions, language)
+    if not questions:
+        return len(told) > LONGEST_COMMAND
+    if cues.asks_for_a_fact(questions) or not cues.framing_terms.isdisjoint(asked):
+        return False
+    return len(told) > max(len(asked), FEWEST_TOLD) or cues.about_the_bot(questions)
 
 
 def interpret(
@@ -141,7 +163,8 @@ def interpret(
         period=parsed.period,
         is_request=is_request,
         looks_back=looks_back,
-        is_own_new_subject=is_personal and not (is_familiar or looks_back),
+        is_doubtful=(is_personal and not (is_familiar or looks_back))
+        or (not is_search and _asks_in_passing(parsed.text, parsed.language)),
         asks_when=cues.asks_when(parsed.text),
         language=parsed.language,
     )
