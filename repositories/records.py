@@ -1,5 +1,6 @@
 """The record types and constants that several repositories, and the layers above them, share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
@@ -94,6 +95,35 @@ class Member:
     persona_id: str | None = None  # of the bot, where it speaks as another than itself
 
 
+class ReactionKind(StrEnum):
+    """What a member can put on a message: an emoji, or a vote in its poll."""
+
+    EMOJI = "emoji"
+    VOTE = "vote"
+
+
+class ReactionCount(NamedTuple):
+    """How many have chosen an emoji or a poll's option, as a platform reports it without their names."""
+
+    kind: ReactionKind
+    choice: str
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class Poll:
+    """A question that is open for votes."""
+
+    question: str
+    options: Mapping[str, str]  # each label, by the key that a vote names
+    most_choices: int = 1
+    is_numbered: bool = False  # it is plain text, and people answer with a number
+    is_secret: bool = False  # nobody may see its counts until it closes
+
+    def as_list(self) -> str:
+        return "\n".join([self.question, *(f"{at}. {label}" for at, label in enumerate(self.options.values(), 1))])
+
+
 @dataclass(frozen=True, slots=True)
 class NewMessage:
     """A message that is about to be stored, with admission's verdict on it."""
@@ -109,6 +139,8 @@ class NewMessage:
     file_source: str | None = None
     addressee_ids: tuple[str, ...] = ()  # the members for whom Kith wrote it
     expires_at: int | None = None
+    poll: Poll | None = None
+    counts: tuple[ReactionCount, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +159,7 @@ class Message:
     disposition: str
     rule: str
     swipe: int = 0
+    has_reactions: int = 0  # or votes; or it once had
 
     @property
     def position(self) -> TimelinePosition:

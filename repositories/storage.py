@@ -59,6 +59,7 @@ from repositories.messages.gaps import HistoryGapRepository, InstallationHistory
 from repositories.messages.media import InstallationMediaRepository, MediaRepository
 from repositories.messages.message_data import DataBuffer, MessageDataRepository, data_buffer
 from repositories.messages.missed import MissedMessagesRepository
+from repositories.messages.reactions import ReactionRepository
 from repositories.messages.resets import ResetRepository
 from repositories.messages.thread_titles import ThreadTitleRepository
 from repositories.messages.timeline import TimelineRepository
@@ -107,6 +108,7 @@ class GroupStore:
         self.cooldowns = CooldownRepository(scope)
         self.proxied_questions = ProxiedQuestionRepository(scope)
         self.timeline = TimelineRepository(scope)
+        self.reactions = ReactionRepository(scope)
         self.thread_titles = ThreadTitleRepository(scope)
         self.gaps = HistoryGapRepository(scope)
         self.backfills = BackfillRepository(scope)

@@ -19,6 +19,7 @@ class Ability(StrEnum):
     STICKER = "sticker"
     THREAD = "thread"
     PIN = "pin"
+    POLL = "poll"  # of the platform's own kind
 
 
 class ChatActionTarget(StrEnum):
@@ -79,6 +80,9 @@ class ChatActions(Protocol):
 
     async def show_roll(self, title: str, outcome: str) -> None:
         """Post a dice roll under the sign that the model cannot write."""
+
+    async def create_poll(self, question: str, options: Sequence[str]) -> None:
+        """Post a poll: the platform's own kind where that is possible, and otherwise numbered text."""
 
     async def react(self, emoji: str, target: ChatActionTarget) -> None: ...
 

@@ -59,6 +59,8 @@ class NormalisedMessage:
             message.file_source,
             (message.addressee_id,) if message.addressee_id else (),
             message.expires_at,
+            message.poll,
+            message.counts,
         )
 
 

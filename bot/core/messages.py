@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Self
 
 from repositories.groups.conversations import Conversation
-from repositories.records import Member, Role
+from repositories.records import Member, Poll, ReactionCount, Role
 
 
 def platform_of(qualified_id: str) -> str:
@@ -95,6 +95,16 @@ class MessageExtra:
     kind: MessageExtraKind
     text: str
 
+    @property
+    def line(self) -> str:
+        return f"[{self.kind}] {self.text.strip()}"
+
+
+def poll_extra(poll: Poll) -> MessageExtra:
+    return MessageExtra(
+        MessageExtraKind.POLL, " ".join(f"{poll.question} ({' / '.join(poll.options.values())})".split())
+    )
+
 
 @dataclass(frozen=True, slots=True)
 class IncomingMessage:
@@ -118,11 +128,13 @@ class IncomingMessage:
     file_source: str | None = None  # where its file is to be had, on a platform that cannot be asked that later
     addressee_id: str | None = None  # of a message of the bot's: the member whom it answers, if the platform says
     expires_at: int | None = None  # of a disappearing message
+    poll: Poll | None = None  # while it is open. One of the extras describes it
+    counts: tuple[ReactionCount, ...] = ()  # of its reactions and votes, if it comes from a history
 
     @property
     def full_text(self) -> str:
         """The text, followed by a line for each extra."""
-        lines = [self.text.strip(), *(f"[{extra.kind}] {extra.text.strip()}" for extra in self.extras)]
+        lines = [self.text.strip(), *(extra.line for extra in self.extras)]
         return "\n".join(filter(None, lines))
 
 

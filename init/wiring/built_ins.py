@@ -16,6 +16,7 @@ from bot.chat.context.persona import (
     SampleDialogueSource,
 )
 from bot.chat.context.preset import PersonaSectionsSource, PresetPromptSource
+from bot.chat.context.reactions import ReactionsSource
 from bot.chat.context.recall import RecalledMessagesSource
 from bot.chat.context.system_prompt import ServerEmojiSource, SystemPromptSource
 from bot.chat.effects.cooldown_refund import CooldownRefund
@@ -33,6 +34,7 @@ from tools.actions import action_tools
 from tools.dice import RollDiceTool
 from tools.digests import ScheduleDigestTool
 from tools.memory import memory_tools
+from tools.polls import CreatePollTool
 from tools.reminders import CreateReminderTool
 from tools.silence import StaySilentTool
 
@@ -81,6 +83,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         Plugin("reminders", tools=[CreateReminderTool(texts, shared.reminders)]),
         Plugin("digests", tools=[ScheduleDigestTool(texts, shared.reminders)]),
         Plugin("silence", tools=[StaySilentTool(texts)], effects=[CooldownRefund(shared.admission.access_checker)]),
+        Plugin("polls", tools=[CreatePollTool(texts)], sources=[ReactionsSource()]),
         Plugin("recaps", effects=[shared.recap_queue.enqueue_reply]),
         Plugin("mcp", tool_sources=[shared.mcp.tools]),
     ]

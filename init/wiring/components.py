@@ -88,6 +88,7 @@ class SharedComponents:
             proxies=proxies,
             notices=notices,
             edit_listeners=[self.recap_queue.enqueue_message],
+            clock=clock,
         )
 
         # Memory

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import SEQ_BY_PLATFORM_ID, keep_former_name
+from repositories.messages.tallies import recount_votes_of
 from repositories.privacy.consent import presume_addressees
 from repositories.records import AuthorKind, Member
 from repositories.spending.booking import hand_over_sums
@@ -13,6 +14,7 @@ NAME_ONLY = "name:"  # begins the id of an author of whom an imported file gives
 MEMBER_COLUMNS = (
     ("messages", "author_id"),
     ("addressees", "member_id"),
+    ("reactions", "member_id"),
     ("provenance", "author_id"),
     ("provenance_sources", "author_id"),
     ("facts", "subject_id"),
@@ -167,7 +169,8 @@ def _later(column: str) -> str:
 
 
 async def _hand_over(tx: Transaction, earlier_id: str, member_id: str) -> None:
-    for table, key in (("addressees", "message_seq"), ("former_names", "name")):  # rows that both have
+    both_may_have = (("addressees", "message_seq"), ("reactions", "message_seq"), ("former_names", "name"))
+    for table, key in both_may_have:
         await tx.execute(
             f"""DELETE FROM {table} WHERE group_id = :group AND member_id = :earlier
                 AND {key} IN (SELECT {key} FROM {table} WHERE group_id = :group AND member_id = :member)""",
@@ -182,3 +185,4 @@ async def _hand_over(tx: Transaction, earlier_id: str, member_id: str) -> None:
         )
     await hand_over_sums(tx, earlier_id, member_id)
     await tx.execute("DELETE FROM members WHERE group_id = :group AND id = :earlier", earlier=earlier_id)
+    await recount_votes_of(tx, member_id)

@@ -9,6 +9,7 @@ from locales import Refusal
 from repositories.audience.predicate import Audience, visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
+from repositories.messages.tallies import erase_reactions, recount_votes_of
 from repositories.messages.timeline import delete_for_good
 from repositories.privacy.consent import add_as_source, presume_addressees, unerased
 from repositories.privacy.erasures import request_erasure
@@ -85,6 +86,11 @@ THEIR_ITEMS = f"""
     SELECT 2, 'data', d.namespace || ': ' || SUBSTR(d.entries, 1, 200), m.sent_at, m.conversation_id, m.sharing, NULL
     FROM messages m JOIN message_data d ON d.message_seq = m.seq
     WHERE m.group_id = :group AND m.author_id = :member AND d.entries <> '{{}}'
+    UNION ALL
+    SELECT 2, r.kind, CASE WHEN r.kind = 'emoji' THEN r.choice ELSE '' END, r.reacted_at, m.conversation_id, m.sharing,
+           NULL
+    FROM reactions r JOIN messages m ON m.seq = r.message_seq
+    WHERE r.group_id = :group AND r.member_id = :member AND r.weight > 0
     UNION ALL
     SELECT 2, 'message', text, sent_at, conversation_id, sharing, NULL FROM messages
     WHERE group_id = :group AND author_id = :member
@@ -166,6 +172,7 @@ class MemberRepository(GroupRepository):
             )
             await presume_addressees(tx)
             await add_as_source(tx, member.id)
+            await recount_votes_of(tx, member.id)
 
         await self._db.write_cached(work)
 
@@ -173,7 +180,12 @@ class MemberRepository(GroupRepository):
         """End an opt-out. What they said meanwhile stays out, even if the platform's history is read later."""
         sql = """UPDATE members SET opted_out = 0, opted_in_at = :at
                  WHERE group_id = :group AND id = :id AND opted_out = 1 AND opted_at <= :at"""
-        await self._db.write_cached(lambda tx: tx.execute(sql, id=member.id, at=at))
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute(sql, id=member.id, at=at)
+            await recount_votes_of(tx, member.id)
+
+        await self._db.write_cached(work)
 
     async def adopt(self, member: Member, consent: MemberConsent) -> None:
         """Take over a member's consent from another database, as far as it is newer."""
@@ -253,7 +265,7 @@ class MemberRepository(GroupRepository):
             await presume_addressees(tx)
             await add_as_source(tx, member.id)
             await _withdraw_turns(tx, member)
-            items = await _delete_items(tx, member)
+            items = await _delete_items(tx, member) + await erase_reactions(tx, member.id)
             documents = await tx.fetch(
                 "DELETE FROM documents WHERE group_id = :group AND uploader_id = :member RETURNING id", member=member.id
             )

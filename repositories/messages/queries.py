@@ -5,13 +5,14 @@ import secrets
 from repositories.audience.predicate import sharing_at
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import outdate_cache
+from repositories.messages.tallies import adopt_counts, save_poll
 from repositories.privacy.consent import add_addressees, any_refuses, anyone_withdrew_since, consented, refuses
 from repositories.records import PAST_RULES, SELF_ID, AuthorKind, Disposition, Member, Message, NewMessage
 
 MOST_FORMER_NAMES = 5
 SELECT_EVEN_HIDDEN = f"""
     SELECT m.seq, m.conversation_id, m.platform_id, a.id, COALESCE(m.persona_name, a.name), a.kind, m.persona_id,
-           m.text, m.sent_at, m.reply_to, m.revision, m.edited_at, m.disposition, m.rule, m.swipe
+           m.text, m.sent_at, m.reply_to, m.revision, m.edited_at, m.disposition, m.rule, m.swipe, m.has_reactions
     FROM messages m
     JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND {consented("m")}
 """
@@ -67,6 +68,10 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
             return Disposition.DUPLICATE
     if message.addressee_ids:
         await add_addressees(tx, seq, message.addressee_ids)
+    if message.poll:
+        await save_poll(tx, seq, message.poll)
+    if message.counts:
+        await adopt_counts(tx, seq, message.counts, at=0)
     if message.file_source and message.verdict.disposition is not Disposition.BLOCKED:
         sql = "INSERT INTO media (group_id, id, message_seq, source_id) VALUES (:group, :id, :seq, :source)"
         await tx.execute(sql, id=secrets.token_hex(8), seq=seq, source=message.file_source)

@@ -16,6 +16,7 @@ from repositories.messages.queries import (
     append_message,
     to_message,
 )
+from repositories.messages.tallies import without_votes
 from repositories.messages.thread_titles import TITLE_ID, forget_name
 from repositories.records import IMPORTED, SELF_ID, TITLE, Disposition, Message, NewMessage, TimelinePosition
 from repositories.turns.queue import TurnRecord
@@ -164,11 +165,11 @@ class TimelineRepository(GroupRepository):
                 limit=limit,
                 **start._asdict(),
             )
-            messages = tuple(map(to_message, reversed(rows)))
+            messages = tuple(without_votes(to_message(row)) for row in reversed(rows))
             known = {message.platform_id: message for message in messages}
             wanted = {message.reply_to for message in (*messages, *turn.questions) if message.reply_to}
             found = {key: known.get(key) or await _find(tx, conversation_id, key) for key in wanted}
-            return HistoryWindow(messages, {key: message for key, message in found.items() if message})
+            return HistoryWindow(messages, {key: without_votes(each) for key, each in found.items() if each})
 
         return await self._db.read(work)
 

@@ -29,6 +29,13 @@ async def leave_version(tx: Transaction, conversation_id: str, reply: int) -> bo
     )
     await _withdraw(tx, turn_id, True)
     await _reveal(tx, turn_id)
+    await tx.execute(  # a poll in which people have voted is theirs by now, and stays
+        """UPDATE messages SET hidden_by = :branch WHERE hidden_by IS NULL AND seq IN (
+               SELECT message_seq FROM polls p WHERE group_id = :group AND turn_id = :turn AND NOT EXISTS (
+                   SELECT 1 FROM reactions WHERE message_seq = p.message_seq AND kind = 'vote' AND weight > 0))""",
+        branch=_branch(reply, position),
+        turn=turn_id,
+    )
     hidden = await tx.execute(
         f"""UPDATE messages SET hidden_by = :branch
             WHERE {HERE} AND hidden_by IS NULL

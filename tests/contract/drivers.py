@@ -17,10 +17,12 @@ from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_channel, terminal_member
 from init.wiring.models import open_models
 from repositories.groups.group import new_group_id
+from tests.support.discord_objects import SEND_POLLS
 from tests.support.graph import FakeCloud
 from tests.support.homeserver import BEN, CLEO, OLGA, FakeHomeserver
 
 NAMES = ("Olga", "Ben", "Cleo")
+MATRIX_POLL = "org.matrix.msc3381.poll"
 
 
 class Driver:
@@ -47,6 +49,17 @@ class Driver:
         await self.world.start(tools=tools)
         await self.settle()
 
+    def allow_polls(self, chat):
+        """Give everyone the permission, on a platform that has one."""
+
+    def polls(self, chat):
+        """The polls that the bot has posted and not deleted."""
+        return [each for each in self.replies(chat) if "📊" in each]
+
+    async def vote(self, chat, who, number, label):
+        """Choose one option of the bot's last poll, in place of any other."""
+        return await self.say(chat, who, str(number))
+
     async def prompt(self, chat, text="hello"):
         """Ask something, and return all that the model was given."""
         before = len(self.world.model.requests)
@@ -61,6 +74,7 @@ class Discord(Driver):
         world, self._far = self.world, self.world.discord
         world.more_variables.pop("DISCORD_TOKEN", None)
         self._people = {"Olga": self._far.owner, "Ben": world.ben, "Cleo": world.cleo}
+        self._votes = {}
 
     async def open(self, name):
         return self._far.channel(self._far.server(name), "general")
@@ -80,6 +94,30 @@ class Discord(Driver):
 
     async def delete(self, chat, who, message):
         self._far.delete(message)
+        await self.settle()
+
+    async def react(self, chat, who, message, emoji):
+        self._far.react(message, self._people[who], emoji)
+        await self.settle()
+
+    async def unreact(self, chat, who, message, emoji):
+        self._far.react(message, self._people[who], emoji, "REMOVE")
+        await self.settle()
+
+    def allow_polls(self, chat):
+        chat.server.bot_may |= SEND_POLLS
+        chat.server.everyone_may |= SEND_POLLS
+        self._far.emit("GUILD_ROLE_UPDATE", {"guild_id": chat.server.id, "role": chat.server.role_json("@everyone")})
+
+    def polls(self, chat):
+        return [each for each in chat.replies if "poll" in each.extra]
+
+    async def vote(self, chat, who, number, label):
+        poll = self.polls(chat)[-1]
+        if earlier := self._votes.get((poll.id, who)):
+            self._far.vote(poll, self._people[who], earlier, "REMOVE")
+        self._votes[poll.id, who] = number
+        self._far.vote(poll, self._people[who], number)
         await self.settle()
 
     async def redeliver(self, message):
@@ -128,6 +166,9 @@ class WhatsApp(Driver):
         chat.sent[inboxes[chat] :] = filter(self._file_in, chat.sent[inboxes[chat] :])
         return "\n".join(answer)
 
+    async def unreact(self, chat, who, message, emoji):
+        await self.react(chat, who, message, "")
+
     def replies(self, chat):
         return chat.shown
 
@@ -168,6 +209,18 @@ class LinkedDevice(WhatsApp):
 
     async def delete(self, chat, who, message):
         self._far.revoke(chat, self._people[who], message.Info.ID)
+        await self.settle()
+
+    async def react(self, chat, who, message, emoji):
+        self._far.post(chat, self._people[who], {"reactionMessage": {"key": {"ID": message.Info.ID}, "text": emoji}})
+        await self.settle()
+
+    def polls(self, chat):
+        revoked = {each.message.protocolMessage.key.ID for each in chat.sent}
+        return [each for each in chat.sent if each.message.pollCreationMessage.name and each.id not in revoked]
+
+    async def vote(self, chat, who, number, label):
+        self._far.vote(chat, self._people[who], self.polls(chat)[-1].id, label)
         await self.settle()
 
     async def redeliver(self, message):
@@ -225,6 +278,9 @@ class CloudApi(WhatsApp):
 
     async def delete(self, chat, who, message):
         await self._far.revoke(chat, self._people[who], message)
+
+    async def react(self, chat, who, message, emoji):
+        await self.say(chat, who, None, reaction={"message_id": message["id"]} | ({"emoji": emoji} if emoji else {}))
 
     async def redeliver(self, message):
         await self._far.deliver(message)
@@ -302,6 +358,33 @@ class Matrix(Driver):
 
     async def delete(self, chat, who, message):
         self.far.remove(chat, self._people[who], dict(message))  # a copy, so that it can be delivered again whole
+        await self.settle()
+
+    async def react(self, chat, who, message, emoji):
+        relation = {"rel_type": "m.annotation", "event_id": message["event_id"], "key": emoji}
+        self.far.post(chat, self._people[who], "m.reaction", {"m.relates_to": relation})
+        await self.settle()
+
+    async def unreact(self, chat, who, message, emoji):
+        theirs = [each for each in chat.events if (each["type"], each["sender"]) == ("m.reaction", self._people[who])]
+        await self.delete(chat, who, theirs[-1])
+
+    def polls(self, chat):
+        removed = {each.get("redacts") for each in chat.events}
+        return [
+            each for each in chat.events if each["type"] == f"{MATRIX_POLL}.start" and each["event_id"] not in removed
+        ]
+
+    async def vote(self, chat, who, number, label):
+        poll = self.polls(chat)[-1]
+        answers = [poll["content"][f"{MATRIX_POLL}.start"]["answers"][number - 1]["id"]]
+        relation = {"m.relates_to": {"rel_type": "m.reference", "event_id": poll["event_id"]}}
+        self.far.post(
+            chat,
+            self._people[who],
+            f"{MATRIX_POLL}.response",
+            relation | {f"{MATRIX_POLL}.response": {"answers": answers}},
+        )
         await self.settle()
 
     async def redeliver(self, message):

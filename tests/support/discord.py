@@ -31,11 +31,14 @@ IN_A_SERVER, IN_A_BOT_DM, IN_A_DM = 0, 1, 2
 ROLE_OPTION = 8
 TEXT_INPUT, CHANNEL_SELECT = 4, 8
 
+INTENTS = {"MESSAGE_REACTION": (1 << 10, 1 << 13), "MESSAGE_POLL_VOTE": (1 << 24, 1 << 25)}
+
 
 class FakeDiscord:
     token = "a-token-for-tests"
 
     def __init__(self, clock):
+        self._intents = 0
         self._clock, self._counter = clock, itertools.count()
         self.users, self.servers, self.channels, self.interactions = {}, {}, {}, {}
         self.locales = {}  # of users' clients, by id
@@ -151,6 +154,16 @@ class FakeDiscord:
         event, which = ("MESSAGE_DELETE_BULK", {"ids": ids}) if len(ids) > 1 else ("MESSAGE_DELETE", {"id": ids[0]})
         self.emit(event, channel.where | which)
 
+    def react(self, message, user, emoji, change="ADD"):
+        """`emoji` is a character, or the JSON of a custom one."""
+        emoji = {"id": None, "name": emoji} if isinstance(emoji, str) else emoji
+        about = {"message_id": message.id, "user_id": user.id, "emoji": emoji, "type": 0, "burst": False}
+        self.emit(f"MESSAGE_REACTION_{change}", message.channel.where | about)
+
+    def vote(self, message, user, answer, change="ADD"):
+        about = {"message_id": message.id, "user_id": user.id, "answer_id": answer}
+        self.emit(f"MESSAGE_POLL_VOTE_{change}", message.channel.where | about)
+
     def announce(self, message, event="MESSAGE_CREATE"):
         server, is_webhook = message.channel.server, "application_id" in message.extra
         member = {"member": server.member_json(message.author)} if server and not is_webhook else {}
@@ -243,6 +256,9 @@ class FakeDiscord:
         channel = self.channels.get(data.get("channel_id"))
         if event.startswith("MESSAGE_") and channel and channel.is_masked:
             return
+        for prefix, (in_a_server, in_a_dm) in INTENTS.items():
+            if event.startswith(prefix) and not self._intents & (in_a_server if "guild_id" in data else in_a_dm):
+                return
         server_id = data.get("guild_id") or (data["id"] if event.startswith("GUILD_") else None)
         if session := self.sessions.get(self.shard_of(server_id)):
             session.send(event, data)
@@ -261,6 +277,7 @@ class FakeDiscord:
                 elif self.close_code:
                     await socket.close(code=self.close_code)
                 elif operation == 2:
+                    self._intents = frame.json()["d"]["intents"]
                     self._begin_session(session, frame.json()["d"].get("shard", [0])[0])
                 elif operation == 6:  # no session can be resumed, so what was said meanwhile is not replayed
                     await socket.send_json({"op": 9, "d": False})

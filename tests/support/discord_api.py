@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from tests.support.discord_history import HistoryApi
-from tests.support.discord_objects import EPHEMERAL, PUBLIC_THREAD, UPLOAD_LIMIT, Refused
+from tests.support.discord_objects import EPHEMERAL, PUBLIC_THREAD, SEND_POLLS, UPLOAD_LIMIT, Refused
 from tests.support.discord_webhooks import WebhookApi
 from tests.support.loopback import json_response
 
@@ -122,8 +122,15 @@ class Api:
             if reference and not parent and reference.get("fail_if_not_exists", True):
                 raise Refused(400, 50035)
             stickers = [target.server.sticker_json(str(each)) for each in body.get("sticker_ids", ())]
+            poll = {"poll": _started(body["poll"], target)} if body.get("poll") else {}
             self.nonces[body["nonce"]] = self._discord.say(
-                target, self._discord.bot, body["content"] or "", parent, body.get("files"), sticker_items=stickers
+                target,
+                self._discord.bot,
+                body["content"] or "",
+                parent,
+                body.get("files"),
+                sticker_items=stickers,
+                **poll,
             )
             self.nonces[body["nonce"]].components = body.get("components") or []
         return self.nonces[body["nonce"]].json()
@@ -200,7 +207,7 @@ class Api:
             self.violations.append(f"a message could ping: {policy}")
         buttons = [button for row in body.get("components") or [] for button in row["components"]]
         too_long = len(content.encode("utf-16-le")) > 4000 or len(body.get("nonce", "")) > 25
-        is_empty = not (content.strip() or body.get("files") or body.get("sticker_ids"))
+        is_empty = not (content.strip() or body.get("files") or body.get("sticker_ids") or body.get("poll"))
         if is_empty or too_long or any(len(button["custom_id"]) > 100 for button in buttons):
             self.violations.append(f"Discord would refuse a message of {len(content)} characters")
             raise Refused(400, 50035)
@@ -219,6 +226,18 @@ class Api:
             if message.id == message_id:
                 return message
         raise Refused(404, 10008)
+
+
+def _started(poll, channel):
+    """A requested poll as Discord gives it back."""
+    if channel.server and not channel.server.bot_may & SEND_POLLS:
+        raise Refused(403, 50013)
+    labels = [each["poll_media"]["text"] for each in poll["answers"]]
+    fits = 1 <= len(poll["question"]["text"]) <= 300 and all(1 <= len(each) <= 55 for each in labels)
+    if not (fits and 1 <= len(labels) <= 10 and 1 <= poll["duration"] <= 768):
+        raise Refused(400, 50035)
+    answers = [each | {"answer_id": number} for number, each in enumerate(poll["answers"], 1)]
+    return poll | {"answers": answers, "expiry": "2100-01-01T00:00:00+00:00"}
 
 
 async def _body(request):

@@ -5,6 +5,7 @@ All of neonize's Python runs for real: events reach it as serialised protobufs, 
 
 import contextlib
 import ctypes
+import hashlib
 import hmac
 import itertools
 import os
@@ -32,7 +33,7 @@ except SetupError as error:
 from neonize._binder import gocode as real_library
 from neonize.events import EVENT_TO_INT
 from neonize.proto import Neonize_pb2 as wire
-from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message, ProtocolMessage
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message, PollVoteMessage, ProtocolMessage
 
 from bot.platforms.whatsapp.device.linked_device import WhatsAppDeviceOptions, WhatsAppLinkedDevice
 from init.platforms.whatsapp_device import WhatsAppDeviceTransport
@@ -107,7 +108,7 @@ class Sent:
 
     @property
     def media(self):
-        [(_, part)] = self.message.ListFields()
+        (_, part), *_ = self.message.ListFields()
         return part if hasattr(part, "directPath") else None
 
     @property
@@ -127,6 +128,7 @@ class FakeWhatsApp:
         self.violations, self.pairing_requests, self.attempts = [], [], 0
         self._sessions, self._probes = {}, set()
         self.session_database = None
+        self.with_secrets = set()  # the ids of the messages whose votes can be decrypted
 
     def install(self, monkeypatch):
         monkeypatch.setattr("neonize.client.gocode", _Library(self))
@@ -196,6 +198,12 @@ class FakeWhatsApp:
         sealed = {"encIV": iv, "encPayload": AESGCM(key).encrypt(iv, plain, None), "secretEncType": kind}
         return {"secretEncryptedMessage": sealed | {"targetMessageKey": {"ID": event.Info.ID, "fromMe": True}}}
 
+    def vote(self, chat, person, poll_id, *labels):
+        """The payload stands for the ciphertext, which only the library opens."""
+        vote = PollVoteMessage(selectedOptions=[hashlib.sha256(each.encode()).digest() for each in labels])
+        update = {"pollCreationMessageKey": {"ID": poll_id}, "vote": {"encPayload": vote.SerializeToString()}}
+        return self.post(chat, person, {"pollUpdateMessage": update})
+
     def revoke(self, chat, person, message_id, **envelope):
         return self._change(chat, person, message_id, {"type": ProtocolMessage.REVOKE}, **envelope)
 
@@ -223,6 +231,7 @@ class FakeWhatsApp:
         event = wire.Message(Info=info, Message=Message(**content), Raw=Message(**content))
         if secret := event.Message.messageContextInfo.messageSecret:
             self._keep_secret(source, info.ID, secret)
+            self.with_secrets.add(info.ID)
         self.emit(event)
         return event
 
@@ -324,7 +333,19 @@ class _Library:
             return wire.SendMessageReturnFunction(Error=fault)
         sent = Sent(f"3EB0{next(self._far._numbers):018X}", Message.FromString(serialised), time.monotonic())
         self._far.chats[_address(to)].sent.append(sent)
+        if len(sent.message.messageContextInfo.messageSecret) == 32:
+            self._far.with_secrets.add(sent.id)
+        poll = sent.message.pollCreationMessage
+        labels = [each.optionName for each in poll.options]
+        if poll.name and (len(poll.name) > 255 or not 2 <= len(set(labels)) == len(labels) <= 12):
+            self._far.violations.append("a poll beyond WhatsApp's limits")
         return wire.SendMessageReturnFunction(SendResponse=wire.SendResponse(ID=sent.id))
+
+    def _decryptpollvote(self, _fault, _, serialised, _size):
+        update = wire.Message.FromString(serialised).Message.pollUpdateMessage
+        if update.pollCreationMessageKey.ID not in self._far.with_secrets:
+            return wire.ReturnFunctionWithError(Error="original message secret key not found")
+        return wire.ReturnFunctionWithError(PollVoteMessage=PollVoteMessage.FromString(update.vote.encPayload))
 
     def _sendchatpresence(self, fault, _, to, *_rest):
         self._far.chats[_address(to)].typing += 1

@@ -12,6 +12,7 @@ from bot.transfer.importer import FileImporter
 from bot.transfer.validation import ImportOptions, validate_file
 from repositories.personas.personas import Persona
 from repositories.transfer.archive.selection import ArchiveSelection
+from tests.discord_platform.test_rich_messages import poll
 from tests.support.discord_objects import File
 from tests.transfer.exports import TEXTS
 
@@ -48,6 +49,8 @@ async def fill(world):
     world.discord.delete(await world.say(ben, "regret"))
     await world.say(world.cleo, "cleoword")
     boat = await world.say(ben, "the boat is called Petrel")
+    world.discord.vote(await world.say(ada, "", poll=poll()), ben, 2)
+    await world.settle()
     world.model.will("First answer.")
     world.model.will("Second answer.")
     await world.say(ben, "@bot hello")

@@ -10,6 +10,7 @@ from bot.chat.admission.access.rules import BLOCKS, CHAT, PERSONA
 from bot.chat.admission.addressing import BY_CHANCE, AddressingRules, resolve_bridged_reply
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import AdmissionNotices
+from bot.chat.admission.votes import VOTED, vote_in
 from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import Room, RoomService
 from bot.chat.triggers import NormalisedMessage, normalise
@@ -92,7 +93,10 @@ class Admission:
             await self._store_quoted(message.quoted, room)
         if message.via and (original := await self.proxies.claim(message, room)):
             return await self._store_proxy_copy(message, original, room)
-        verdict = await self._check_block(message, room) or verdict or await self._judge(message, room)
+        block = await self._check_block(message, room)
+        if vote := None if block else await vote_in(message, room):
+            await room.store.reactions.apply(room.id, vote)
+        verdict = block or (VOTED if vote else verdict) or await self._judge(message, room)
         record = replace(normalised, source=message).to_record(verdict)
         disposition = await self._write(record, room, room.role_for(message.role))
         if verdict.disposition is Disposition.RUN and disposition is not Disposition.RUN:

@@ -12,19 +12,27 @@ from bot.core.messages import IncomingMessage, MessageExtraKind
 from bot.core.platform.errors import MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Platform
 from repositories.db.database import storable
-from repositories.records import SIDE_POST, AdmissionVerdict, Disposition, Member, NewMessage
+from repositories.records import SIDE_POST, AdmissionVerdict, Disposition, Member, NewMessage, Poll
 from tools import OutgoingFile
 from tools.chat import DIE
 
 IN_DOUBT, FREE = "?", ""
+POLL_MARK = "📊\u2060"  # begins a poll in plain text. The invisible half tells it from a reply that begins alike
+POSTED_ASIDE = (
+    MessageExtraKind.ATTACHMENT,
+    MessageExtraKind.STICKER,
+    MessageExtraKind.POLL,
+    MessageExtraKind.CLOSED_POLL,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class SidePost:
-    """Describes a file, sticker or dice roll that the bot posts as a message of its own."""
+    """Describes a file, sticker, poll or dice roll that the bot posts as a message of its own."""
 
     text: str  # what stands for it in the timeline
     file: OutgoingFile | None = None
+    poll: Poll | None = None
 
     @classmethod
     def of_file(cls, file: OutgoingFile, caption: str) -> "SidePost":
@@ -46,9 +54,7 @@ class SidePost:
 
 
 def is_side_post(own: IncomingMessage) -> bool:
-    return own.text.startswith(DIE) or any(
-        each.kind in (MessageExtraKind.ATTACHMENT, MessageExtraKind.STICKER) for each in own.extras
-    )
+    return own.text.startswith((DIE, POLL_MARK)) or any(each.kind in POSTED_ASIDE for each in own.extras)
 
 
 async def send_once(
@@ -72,6 +78,8 @@ async def send_once(
         await turns.record_effect(turn.id, slot, state)
         raise
     await post.record(turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at, turn.record.asker_ids)
+    if post.poll:
+        await turn.room.store.reactions.save_poll(turn.room.id, message_id, post.poll, turn.id)
     await turns.record_effect(turn.id, slot, post.digest)
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
 
+from bot.chat.delivery.polls import take_down_swiped_polls
 from bot.chat.generation.run import Outcome
 from bot.core.log import Log
 from bot.providers.errors import ModelErrorKind
@@ -16,12 +17,17 @@ Effect = Callable[[Outcome], Awaitable[None]]
 
 
 async def apply_effects(effects: Sequence[Effect], outcome: Outcome) -> None:
-    for effect in () if outcome.turn.is_swipe else effects:
+    after_a_redo = [_undo_polls] if outcome.turn.record.redo else []
+    for effect in after_a_redo if outcome.turn.is_swipe else [*after_a_redo, *effects]:
         try:
             async with asyncio.timeout(EFFECT_SECONDS):
                 await effect(outcome)
         except Exception:
             log.exception("effect_failed", effect=effect, turn=outcome.turn.id)
+
+
+async def _undo_polls(outcome: Outcome) -> None:
+    await take_down_swiped_polls(outcome.turn)
 
 
 @dataclass(frozen=True)

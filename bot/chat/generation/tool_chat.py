@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 
+from bot.chat.delivery.polls import post_poll
 from bot.chat.delivery.side_posts import SidePost, send_once
 from bot.chat.planning import Turn
 from bot.core.formatting.splitting import split_message
@@ -20,7 +21,7 @@ ON_A_MESSAGE = frozenset({Ability.REACT, Ability.PIN, Ability.THREAD})
 
 
 class TurnChatActions:
-    """Lets a turn's tools act in its conversation: send files, stickers and rolls, react, pin and open threads."""
+    """Lets a turn's tools act in its chat: send files, stickers, rolls and polls, react, pin and open threads."""
 
     def __init__(self, turn: Turn, capabilities: Capabilities, retry_seconds: Sequence[float]) -> None:
         is_scheduled = turn.record.questions and not turn.record.question_id
@@ -76,6 +77,10 @@ class TurnChatActions:
             lambda key: platform.send(self._conversation_id, platform.format(text), key=key, reply_to=self._quoted),
         )
 
+    async def create_poll(self, question: str, options: Sequence[str]) -> None:
+        async with self._posting():
+            await post_poll(self._turn, question, options, Ability.POLL in self.abilities, self._retry_seconds)
+
     async def react(self, emoji: str, target: ChatActionTarget) -> None:
         self._require(Ability.REACT)
         message_id, author_id = await self._find(target)
@@ -113,12 +118,17 @@ class TurnChatActions:
         return message_id, message.author.id
 
     async def _send(self, label: str, post: SidePost, send: Callable[[str], Awaitable[str]]) -> None:
+        async with self._posting():
+            await send_once(self._turn, label, post, send, self._retry_seconds)
+
+    @contextlib.asynccontextmanager
+    async def _posting(self) -> AsyncIterator[None]:
         async with self._sending:
             if self._sent >= MOST_SIDE_POSTS:
                 raise Refusal("actions.too_many")
             self._sent += 1
             with self._errors_as_refusals():
-                await send_once(self._turn, label, post, send, self._retry_seconds)
+                yield
 
     @contextlib.contextmanager
     def _errors_as_refusals(self) -> Iterator[None]:

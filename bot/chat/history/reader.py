@@ -86,6 +86,7 @@ class HistoryReader:
             except ConversationGone:
                 await self.forget_deleted(room.id)
             await self._apply_edits(room, page)
+            await self.updater.adopt_counts(room, page.messages)
         self.checked.add(room.id, page.since, page.until)
         return page
 

@@ -86,6 +86,11 @@ class Intake:
                     await self._read_missed(conversation_id, None)
             await change()
 
+    async def apply_after_earlier(self, conversation_id: str, change: Callable[[], Awaitable[object]]) -> None:
+        """Apply a reaction after the events before it. It fetches no history, whose counts would include it."""
+        async with self._locks.hold(conversation_id):
+            await change()
+
     async def handle(self, trigger: IncomingMessage | RecoveryTrigger) -> PipelineResult:
         """Run the whole pipeline, and return when its turns have ended."""
         if isinstance(trigger, RecoveryTrigger):

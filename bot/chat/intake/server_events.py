@@ -1,10 +1,11 @@
-"""Applies a chat server's events other than new messages: edits, deletions, and changes to its channels."""
+"""Applies a chat server's events other than new messages: edits, deletions, reactions, and changes to its channels."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from bot.chat.intake.intake import Intake
 from bot.core.messages import ChannelInfo, IncomingMessage
+from repositories.messages.reactions import ReactionChange
 
 
 class ServerEventHandler:
@@ -18,6 +19,14 @@ class ServerEventHandler:
 
     def messages_deleted(self, conversation_id: str, message_ids: list[str]) -> None:
         self._defer_in_order(conversation_id, partial(self._intake.updater.delete, conversation_id, message_ids))
+
+    def reaction_changed(self, conversation_id: str, change: ReactionChange) -> None:
+        react = partial(self._intake.updater.react, conversation_id, change)
+        self._defer(partial(self._intake.apply_after_earlier, conversation_id, react))
+
+    def reactions_cleared(self, conversation_id: str, message_id: str, emoji: str | None = None) -> None:
+        clear = partial(self._intake.updater.clear_reactions, conversation_id, message_id, emoji)
+        self._defer(partial(self._intake.apply_after_earlier, conversation_id, clear))
 
     def channel_changed(self, channel: ChannelInfo) -> None:
         self._defer(partial(self._rooms.update_channel, channel))

@@ -27,6 +27,7 @@ from bot.services.welcome import WelcomeService
 from locales import Refusal, Texts
 from repositories.db.database import storable
 from repositories.installation.unmapped_chats import UnmappedChat
+from repositories.messages.reactions import ReactionChange
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, Role
 from repositories.storage import Storage
 
@@ -98,6 +99,14 @@ class TextPlatformInbox:
             await self._intake.updater.delete(conversation_id, message_ids)
             for store in await self._rooms.stores_with_messages(conversation_id):
                 await store.media.sweep()
+
+    async def reacted(self, conversation_id: str, change: ReactionChange) -> None:
+        async with self._intake.in_order(conversation_id):
+            await self._intake.updater.react(conversation_id, change)
+
+    async def poll_closed(self, conversation_id: str, message_id: str) -> None:
+        async with self._intake.in_order(conversation_id):
+            await self._intake.updater.close_poll(conversation_id, message_id)
 
     async def seen(self, channel: ChannelInfo) -> None:
         """Note that the bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""

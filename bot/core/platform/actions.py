@@ -8,7 +8,7 @@ from bot.core.platform.errors import PlatformRefused
 from bot.core.uploads import Upload
 from repositories.groups.conversations import Conversation
 from repositories.messages.media import MediaRepository
-from repositories.records import Role
+from repositories.records import Poll, Role
 from tools import Ability, OutgoingFile
 
 LONGEST_CAPTION = 1000  # UTF-16 code units; within every platform's limit
@@ -26,7 +26,7 @@ class Capabilities:
 
 
 class PlatformActions(ABC):
-    """The base of a platform's actions: files, pictures, stickers, reactions, pins and threads.
+    """The base of a platform's actions: files, pictures, stickers, polls, reactions, pins and threads.
 
     A platform overrides those for which it ever grants the ability. All but `capabilities` raise `PlatformError`.
     """
@@ -56,6 +56,14 @@ class PlatformActions(ABC):
 
     async def send_sticker(self, conversation_id: str, name: str, *, key: str) -> str:
         raise PlatformRefused("this platform has no stickers")
+
+    async def send_poll(self, conversation_id: str, poll: Poll, *, key: str) -> str:
+        """Post a poll and return the message's id. Raises `PlatformRefused` for one beyond the platform's limits."""
+        raise PlatformRefused("this platform has no polls")
+
+    def option_key(self, number: int, label: str) -> str:
+        """The key by which votes will name an option of a poll that the bot posts."""
+        return str(number)
 
     async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
         raise PlatformRefused("this platform has no reactions")

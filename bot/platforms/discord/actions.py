@@ -1,13 +1,15 @@
-"""Carries out the chat actions of tools on Discord: files, stickers, reactions, pins and threads."""
+"""Carries out the chat actions of tools on Discord: files, stickers, polls, reactions, pins and threads."""
 
 import contextlib
 import io
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import discord
 
+from bot.core.formatting.splitting import utf16_length
 from bot.core.messages import platform_of
 from bot.core.platform.actions import LARGEST_PICTURE, MOST_PICTURES, Capabilities, PlatformActions
 from bot.core.platform.bridge import BRIDGED_PLATFORM
@@ -18,14 +20,17 @@ from bot.platforms.discord.identity import snowflake
 from bot.platforms.discord.rest import request
 from repositories.groups.conversations import Conversation
 from repositories.messages.media import MediaRepository
-from repositories.records import Role
+from repositories.records import Poll, Role
 from tools import Ability, OutgoingFile
 
 UPLOAD_SECONDS = 120
 DEFAULT_UPLOAD_LIMIT = 20 << 20  # discord.py 2.7 still has 10 MiB
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+MOST_ANSWERS, LONGEST_ANSWER, POLL_DURATION = 10, 55, timedelta(hours=24)
 OVER_A_BRIDGE = frozenset({Ability.FILE, Ability.VOICE})  # all that the asker would get to see
-IN_A_DM = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN}), DEFAULT_UPLOAD_LIMIT)
+IN_A_DM = Capabilities(
+    frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN, Ability.POLL}), DEFAULT_UPLOAD_LIMIT
+)
 
 
 class DiscordActions(PlatformActions):
@@ -66,6 +71,15 @@ class DiscordActions(PlatformActions):
         if not (sticker := channel and discord.utils.get(channel.guild.stickers, name=name, available=True)):
             raise PlatformRefused("the server has no such sticker")
         return await self._post(conversation_id, key, stickers=[sticker])
+
+    async def send_poll(self, conversation_id: str, poll: Poll, *, key: str) -> str:
+        labels = poll.options.values()
+        if len(labels) > MOST_ANSWERS or max(map(utf16_length, labels)) > LONGEST_ANSWER:
+            raise PlatformRefused("the poll has too many answers, or too long a one")
+        native = discord.Poll(poll.question, POLL_DURATION)
+        for label in labels:
+            native.add_answer(text=label)
+        return await self._post(conversation_id, key, poll=native)
 
     async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
         attached = await self._attachments(conversation_id, message_id)
@@ -130,6 +144,7 @@ def _abilities(channel: discord.abc.GuildChannel | discord.Thread, member: disco
         Ability.FILE: may_post and may.attach_files,
         Ability.VOICE: may_post and may.attach_files,
         Ability.STICKER: may_post,
+        Ability.POLL: may_post and may.send_polls,
         Ability.REACT: may.read_message_history and may.add_reactions,
         Ability.PIN: may.read_message_history and may.pin_messages and not isinstance(channel, discord.VoiceChannel),
         Ability.THREAD: may.read_message_history and may.create_public_threads and has_threads,

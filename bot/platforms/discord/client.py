@@ -36,6 +36,7 @@ PERMISSIONS = discord.Permissions(
     create_public_threads=True,
     pin_messages=True,
     manage_webhooks=True,
+    send_polls=True,
 )
 
 
@@ -75,7 +76,15 @@ class DiscordClient(discord.AutoShardedClient):
             discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(options.gateway_url)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
-            intents=discord.Intents(guilds=True, messages=True, message_content=True, expressions=True, webhooks=True),
+            intents=discord.Intents(
+                guilds=True,
+                messages=True,
+                message_content=True,
+                expressions=True,
+                webhooks=True,
+                reactions=True,
+                polls=True,
+            ),
             max_messages=None,
             member_cache_flags=discord.MemberCacheFlags.none(),
             chunk_guilds_at_startup=False,
@@ -117,7 +126,7 @@ class DiscordClient(discord.AutoShardedClient):
         return guild.get_channel_or_thread(id) if guild else super().get_channel(id)
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
-        if event not in ("message", "socket_event_type"):
+        if event not in ("message", "socket_event_type") and not event.startswith(("raw_reaction", "raw_poll")):
             self._channel_infos.clear()  # whatever else happens may change a name
         if event == "shard_connect":
             self._permissions.clear()

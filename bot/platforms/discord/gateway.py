@@ -22,8 +22,11 @@ from bot.platforms.discord.identity import (
 )
 from bot.platforms.discord.interactions import DiscordInteractionHandler
 from bot.platforms.discord.slash import sync_commands
+from bot.platforms.discord.translate import emoji_text
 from bot.platforms.discord.webhooks import DiscordWebhookManager
 from repositories.installation.state import InstallationStateRepository
+from repositories.messages.reactions import ReactionAction, ReactionChange
+from repositories.records import ReactionKind
 
 log = Log(__name__)
 
@@ -76,7 +79,9 @@ class DiscordGatewayListener:
         translator = self._client.translator
         if translator.is_answer(event.message):  # a deferred answer gets its picture by an edit
             await self.on_message(event.message)
-        elif not translator.is_own(event.message) and (incoming := translator.incoming(event.message)):
+        elif (event.message.poll or not translator.is_own(event.message)) and (
+            incoming := translator.incoming(event.message)
+        ):
             self._events.message_edited(incoming)
             if thread := event.message.thread:
                 self._events.message_edited(replace(incoming, channel=to_channel_info(thread)))
@@ -91,6 +96,38 @@ class DiscordGatewayListener:
         self._events.messages_deleted(qualified(channel_id), [str(message_id) for message_id in message_ids])
         for message_id in message_ids:  # a thread has the id of the message that it was started from, and a copy of it
             self._events.messages_deleted(qualified(message_id), [str(message_id)])
+
+    async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
+        self._reacted(event, ReactionAction.ADD)
+
+    async def on_raw_reaction_remove(self, event: discord.RawReactionActionEvent) -> None:
+        self._reacted(event, ReactionAction.REMOVE)
+
+    async def on_raw_poll_vote_add(self, event: discord.RawPollVoteActionEvent) -> None:
+        self._reacted(event, ReactionAction.ADD)
+
+    async def on_raw_poll_vote_remove(self, event: discord.RawPollVoteActionEvent) -> None:
+        self._reacted(event, ReactionAction.REMOVE)
+
+    async def on_raw_reaction_clear(self, event: discord.RawReactionClearEvent) -> None:
+        self._events.reactions_cleared(qualified(event.channel_id), str(event.message_id))
+
+    async def on_raw_reaction_clear_emoji(self, event: discord.RawReactionClearEmojiEvent) -> None:
+        self._events.reactions_cleared(qualified(event.channel_id), str(event.message_id), emoji_text(event.emoji))
+
+    def _reacted(
+        self, event: discord.RawReactionActionEvent | discord.RawPollVoteActionEvent, action: ReactionAction
+    ) -> None:
+        if event.user_id == self._client.translator.bot_id:
+            return
+        if isinstance(event, discord.RawPollVoteActionEvent):
+            kind, choice = ReactionKind.VOTE, str(event.answer_id)
+        else:
+            kind, choice = ReactionKind.EMOJI, emoji_text(event.emoji)
+        change = ReactionChange(
+            str(event.message_id), qualified(event.user_id), kind, action, [choice], self._intake.clock()
+        )
+        self._events.reaction_changed(qualified(event.channel_id), change)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         self._intake.tasks.spawn(self._interactions.handle(interaction))

@@ -9,10 +9,10 @@ import discord
 from bot.core.clock import to_milliseconds
 from bot.core.formatting.discord_content import Component, layout_extras, poll_result, text_with_layout
 from bot.core.formatting.discord_markup import readable
-from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind
+from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind, poll_extra
 from bot.platforms.discord.identity import User, qualified, role_ids, time_of, to_channel_info, to_member
 from bot.platforms.discord.permissions import may_be_named
-from repositories.records import SELF_ID, AuthorKind, Member, Role
+from repositories.records import SELF_ID, AuthorKind, Member, Poll, ReactionCount, ReactionKind, Role
 
 UNKNOWN_PERSONA = "unknown"  # only a turn knows whose post it is, and has written that down if it was ours
 NO_PERMISSIONS = discord.Permissions.none()
@@ -64,6 +64,8 @@ class DiscordMessageTranslator:
         is_answer = self.is_answer(message)  # it may repeat the caller's words, which are not ours
         if message.type not in SPOKEN_TYPES or (is_answer and not _shows_a_picture(message)):
             return None
+        if message.type is discord.MessageType.poll_result and self.is_own(message):
+            return None  # it would pass for a reply, and the closed poll says as much
         joined_at = message.guild and message.guild.me and message.guild.me.joined_at
         reference = message.reference if message.type is discord.MessageType.reply else None
         parent = reference.resolved if reference and isinstance(reference.resolved, discord.Message) else None
@@ -85,6 +87,8 @@ class DiscordMessageTranslator:
             role_ids=role_ids(message.author),
             via=qualified(message.application_id or message.author.id) if is_foreign_post else None,
             addressee_id=_addressee_id(message, parent) if self.is_own(message) else None,
+            poll=_open_poll(message.poll) if message.poll else None,
+            counts=tuple(_counts(message)),
         )
 
     def _thread_starter(self, notice: discord.Message, thread: ChannelInfo) -> IncomingMessage | None:
@@ -166,12 +170,28 @@ def _components(message: discord.Message | discord.MessageSnapshot) -> list[Comp
     return [each.to_dict() for each in getattr(message, "components", ())]
 
 
+def emoji_text(emoji: discord.PartialEmoji | discord.Emoji | str) -> str:
+    """Return an emoji as its character, or a custom one as its name. A deleted one has none."""
+    return emoji if isinstance(emoji, str) else f":{emoji.name or 'emoji'}:" if emoji.id else emoji.name
+
+
+def _counts(message: discord.Message) -> Iterator[ReactionCount]:
+    """Count the reactions, without the bot's own, and the votes if Discord has sent any."""
+    for each in message.reactions:
+        yield ReactionCount(ReactionKind.EMOJI, emoji_text(each.emoji), each.count - each.me)
+    if (poll := message.poll) and poll.total_votes and not poll.is_finalized():
+        yield from (ReactionCount(ReactionKind.VOTE, str(each.id), each.vote_count) for each in poll.answers)
+
+
+def _open_poll(poll: discord.Poll) -> Poll | None:
+    options = {str(each.id): each.text for each in poll.answers}
+    return None if poll.is_finalized() else Poll(poll.question, options, len(options) if poll.multiple else 1)
+
+
 def _poll(poll: discord.Poll) -> MessageExtra:
-    """Describe a poll. An open one gets no counts, since they would be out of date by the next vote."""
-    if not poll.is_finalized():
-        return MessageExtra(
-            MessageExtraKind.POLL, f"{poll.question} ({' / '.join(answer.text for answer in poll.answers)})"
-        )
+    """Describe a poll. The counts of an open one are kept apart, since they change with every vote."""
+    if still_open := _open_poll(poll):
+        return poll_extra(still_open)
     counts = " / ".join(f"{answer.text}: {answer.vote_count}" for answer in poll.answers)
     return MessageExtra(MessageExtraKind.CLOSED_POLL, f"{poll.question} ({counts})")
 

@@ -15,6 +15,7 @@ from bot.platforms.matrix.event_sender import MatrixEventSender, transaction_id
 from bot.platforms.matrix.events import MESSAGE, MatrixEvent
 from bot.platforms.matrix.identity import qualified
 from bot.platforms.matrix.platform import MatrixPlatform
+from bot.platforms.matrix.polls import read_reaction
 from bot.platforms.matrix.rooms import MatrixRoomState
 from bot.platforms.matrix.translate import MatrixEventTranslator
 from bot.services.bridge.service import BridgeService
@@ -27,7 +28,7 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class MatrixEventHandler:
-    """Passes on a room's messages, edits and deletions, and refuses encrypted rooms.
+    """Passes on a room's messages, edits, deletions and reactions, and refuses encrypted rooms.
 
     Events may be handled again: nothing takes effect twice.
     """
@@ -48,7 +49,13 @@ class MatrixEventHandler:
         if not await self._bridge_to(room.id):
             await self.text_inbox.seen(room.channel)
         for event in events:
-            if translated := await self.translator.translate(room, event):
+            if event.sender != room.own_id and (reaction := read_reaction(event)):
+                await self.text_inbox.reacted(
+                    room.channel.id, replace(reaction, at=min(reaction.at, self.intake.clock()))
+                )
+            elif poll_id := await self.translator.poll_ended_by(room, event):
+                await self.text_inbox.poll_closed(room.channel.id, poll_id)
+            elif translated := await self.translator.translate(room, event):
                 await self.event_sender.rooms.note_activity(room)
                 translated = self._bang_to_slash(translated)
                 if bridge := await self._bridge_to(room.id):

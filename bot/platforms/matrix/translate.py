@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from bot.core.clock import Clock
-from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtra, MessageExtraKind
+from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtra, MessageExtraKind, poll_extra
 from bot.core.platform.bridge import COPY_MARK, BridgedDeletion, BridgedEdit, BridgedPost, BridgeEvent
 from bot.core.platform.errors import MessageGone
 from bot.platforms.matrix.events import MESSAGE, REDACTION, STICKER, MatrixEvent, MatrixJsonObject
 from bot.platforms.matrix.files import FILE_TYPES, file_name, media_type, to_upload
 from bot.platforms.matrix.homeserver import MatrixHomeserverClient
 from bot.platforms.matrix.identity import qualified
+from bot.platforms.matrix.polls import POLL_END, POLL_START, read_poll
 from bot.platforms.matrix.rooms import MatrixRoomState
 from repositories.records import AuthorKind, Member, Role
 
@@ -39,7 +40,7 @@ class MatrixEventTranslator:
             return None
         if event.type == REDACTION:
             return BridgedDeletion(event.redacts) if event.redacts else None
-        if event.type not in (MESSAGE, STICKER):
+        if event.type not in (MESSAGE, STICKER, POLL_START):
             return None
         relation = event.content["m.relates_to"]
         if relation.text("rel_type") == "m.replace":
@@ -50,6 +51,14 @@ class MatrixEventTranslator:
             if message.full_text
             else None
         )
+
+    async def poll_ended_by(self, room: MatrixRoomState, event: MatrixEvent) -> str | None:
+        """Return the id of the poll that the event ends. Only its author or a moderator may, which no server checks."""
+        if event.type != POLL_END or not (
+            poll := await self._find(room, event.content["m.relates_to"].text("event_id"))
+        ):
+            return None
+        return poll.id if poll.sender == event.sender or room.is_moderator(event.sender) else None
 
     async def _edit(self, room: MatrixRoomState, edit: MatrixEvent, original_id: str) -> BridgedEdit | None:
         """Convert an edit, if it is of its sender's own message. No server checks that."""
@@ -64,7 +73,8 @@ class MatrixEventTranslator:
         relation, kind, name = event.content["m.relates_to"], content.text("msgtype"), room.name_of(event.sender)
         replied_to = relation["m.in_reply_to"].text("event_id")
         reply_to = None if relation.raw.get("is_falling_back") else replied_to or None  # a thread's plain message
-        text, extras = _text_and_extras(event, content)
+        poll = read_poll(content) if event.type == POLL_START else None
+        text, extras = ("", (poll_extra(poll),)) if poll else _text_and_extras(event, content)
         text = QUOTE_FALLBACK.sub("", text) if replied_to else text
         text, is_mentioned = self._with_our_name(text, content, room.own_id)
         # Clients list the author of what is replied to as mentioned, and our account also posts other people's words.
@@ -80,6 +90,7 @@ class MatrixEventTranslator:
             addressing,
             extras,
             reply_to,
+            poll=poll,
         )
 
     def _with_our_name(self, text: str, content: MatrixJsonObject, own_id: str) -> tuple[str, bool]:

@@ -122,7 +122,7 @@ MESSAGES = ArchiveTable(
      ArchiveColumn("disposition", Token, Disposition.TOO_OLD.value), ArchiveColumn("rule", text(64), IMPORTED),
      ArchiveColumn("swipe", Count, 0), ArchiveHiddenByColumn(), PERSONA,
      ArchiveColumn("persona_name", Name | None, None), ArchiveColumn("expires_at", Time | None, None)],
-    order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ,
+    order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ | {"has_reactions": None},
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
     personal="messages.author_id = :member", member_may_import=True, is_bulky=True,
@@ -277,6 +277,19 @@ TABLES = (
          *_flags("is_included", "is_excluded", "is_edited", "is_outdated"),
          ArchiveMemberIdColumn("editor_id", Id | None, None)],
         owner=ArchiveMessageRefColumn(), omitted={"is_due": None}, personal=ALWAYS, is_bulky=True,
+    ),
+    ArchiveTable(
+        "polls", ArchiveSection.TIMELINE, ["message_seq"],
+        [ArchiveMessageConversationColumn(), ArchiveJsonColumn("options", dict[str, str]),
+         ArchiveColumn("most_choices", Count, 1), *_flags("is_numbered", "is_secret", "is_closed")],
+        owner=ArchiveMessageRefColumn(), omitted={"turn_id": None}, personal=ALWAYS, is_bulky=True,
+    ),
+    ArchiveTable(
+        "reactions", ArchiveSection.TIMELINE, ["message_seq", "kind", "member_id", "choice"],
+        [ArchiveMessageConversationColumn(), ArchiveColumn("kind", Literal["emoji", "vote"]),
+         ArchiveMemberIdColumn("member_id", Id | Literal[""], ""), *_texts("choice"), ArchiveColumn("weight", Count, 1),
+         ArchiveColumn("event_id", Id | None, None), ArchiveColumn("reacted_at", Time)],
+        owner=ArchiveMessageRefColumn(), dated_by="reacted_at", personal="reactions.member_id = :member", is_bulky=True,
     ),
     ArchiveTable(
         "break_checks", ArchiveSection.TIMELINE, ["message_seq"],

@@ -23,7 +23,8 @@ from bot.platforms.whatsapp.cloud.translate import to_incoming
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_among, qualified
 from locales import Texts
 from repositories.installation.reply_windows import ReplyWindow
-from repositories.records import Member, Role
+from repositories.messages.reactions import ReactionAction, ReactionChange
+from repositories.records import Member, ReactionKind, Role
 from repositories.storage import Storage
 
 log = Log(__name__)
@@ -72,6 +73,17 @@ class WhatsAppCloudEventHandler:
         await self.storage.reply_windows.open(
             ReplyWindow(caller.channel.id, recipient, is_group, message.id, caller.at)
         )
+        if reaction := message.reaction:
+            change = ReactionChange(
+                reaction.message_id,
+                caller.member.id,
+                ReactionKind.EMOJI,
+                ReactionAction.REPLACE,
+                [reaction.emoji],
+                caller.at,
+            )
+            await self.text_inbox.reacted(caller.channel.id, change)
+            return
         if not (incoming := to_incoming(received, caller, self.bot_name)):
             log.debug("message_ignored", conversation=caller.channel.id, type=message.type)
         elif message.edit:

@@ -93,6 +93,13 @@ class WhatsAppEditPayload(WhatsAppRevokePayload):
     message: WhatsAppContentPayload
 
 
+class WhatsAppReactionPayload(WhatsAppPayloadModel):
+    """Names a message and the sender's reaction to it. Without an emoji, they have taken theirs back."""
+
+    message_id: Id
+    emoji: str = ""
+
+
 class WhatsAppMessagePayload(WhatsAppContentPayload):
     """One entry of `messages`: its content, id, time, sender and group. It may be an edit or a deletion."""
 
@@ -103,6 +110,7 @@ class WhatsAppMessagePayload(WhatsAppContentPayload):
     group_id: str | None = None
     edit: WhatsAppEditPayload | None = None
     revoke: WhatsAppRevokePayload | None = None
+    reaction: WhatsAppReactionPayload | None = None
 
 
 class WhatsAppProfilePayload(WhatsAppPayloadModel):

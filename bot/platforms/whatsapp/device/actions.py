@@ -1,8 +1,9 @@
-"""Carries out the chat actions of tools on a linked device: files and reactions.
+"""Carries out the chat actions of tools on a linked device: files, polls and reactions.
 
 The messages are built here: neonize's builders turn each @number in a caption into a mention, and need FFmpeg.
 """
 
+import secrets
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any
@@ -10,27 +11,36 @@ from typing import Any
 from neonize.client import NewClient
 from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waCommon.WACommon_pb2 import MessageKey
-from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ReactionMessage
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import (
+    ContextInfo,
+    Message,
+    MessageContextInfo,
+    PollCreationMessage,
+    ReactionMessage,
+)
 from neonize.utils.enum import MediaType
 
+from bot.core.formatting.splitting import utf16_length
 from bot.core.platform.actions import Capabilities
-from bot.core.platform.errors import MessageNotSent, PlatformUnavailable
+from bot.core.platform.errors import MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActionsBase, is_voice_note, kind_of
 from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, to_jid
+from bot.platforms.whatsapp.device.content import option_key
 from bot.platforms.whatsapp.identity import address_of, is_group
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from repositories.groups.conversations import Conversation
-from repositories.records import SELF_ID, Role
+from repositories.records import SELF_ID, Poll, Role
 from tools import Ability, OutgoingFile
 
 PacedSend = Callable[[str, Callable[[NewClient], wire.SendResponse]], Awaitable[str]]
-CAPABILITIES = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT}), LARGEST_DOCUMENT)
+CAPABILITIES = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.POLL}), LARGEST_DOCUMENT)
 MEDIA_TYPES = {"image": MediaType.MediaImage, "audio": MediaType.MediaAudio, "document": MediaType.MediaDocument}
 OPUS_SAMPLES_A_SECOND = 48_000
+LONGEST_POLL_QUESTION = 255
 
 
 class WhatsAppDeviceActions(WhatsAppActionsBase):
-    """Uploads and sends files, and sends reactions, at the same pace as text messages."""
+    """Uploads and sends files, and sends polls and reactions, at the same pace as text messages."""
 
     def __init__(
         self,
@@ -65,6 +75,17 @@ class WhatsAppDeviceActions(WhatsAppActionsBase):
         }
         parts: dict[str, Any] = {f"{kind}Message": media | _kind_specific_fields(kind, file, caption)}
         return await self._send(conversation_id, Message(**parts))
+
+    async def send_poll(self, conversation_id: str, poll: Poll, *, key: str) -> str:
+        if utf16_length(poll.question) > LONGEST_POLL_QUESTION:
+            raise PlatformRefused("the poll's question is too long")
+        options = [PollCreationMessage.Option(optionName=label) for label in poll.options.values()]
+        creation = PollCreationMessage(name=poll.question, options=options, selectableOptionsCount=poll.most_choices)
+        secret = MessageContextInfo(messageSecret=secrets.token_bytes(32))  # votes are encrypted with it
+        return await self._send(conversation_id, Message(pollCreationMessage=creation, messageContextInfo=secret))
+
+    def option_key(self, number: int, label: str) -> str:
+        return option_key(label)
 
     async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
         chat = address_of(conversation_id)

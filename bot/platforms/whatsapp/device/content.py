@@ -1,11 +1,13 @@
 """Extracts the text and extras from the many kinds of WhatsApp message."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, FutureProofMessage, Message, MessageAssociation
 
-from bot.core.messages import MessageExtra, MessageExtraKind
+from bot.core.messages import MessageExtra, MessageExtraKind, poll_extra
+from repositories.records import Poll
 
 VIEW_ONCE = ("viewOnceMessage", "viewOnceMessageV2", "viewOnceMessageV2Extension")
 SECONDARY_MEDIA = (
@@ -25,6 +27,7 @@ class WhatsAppMessageContent:
     text: str = ""
     extra: MessageExtra | None = None
     context: ContextInfo = field(default_factory=ContextInfo)  # its mentions, and what it replies to
+    poll: Poll | None = None
 
 
 def unwrapped(message: Message) -> Message:
@@ -52,12 +55,21 @@ def content_of(message: Message) -> WhatsAppMessageContent | None:
     if message.conversation:
         return WhatsAppMessageContent(message.conversation)
     for descriptor, part in message.ListFields():
+        if descriptor.name.startswith("pollCreationMessage") and not isinstance(part, FutureProofMessage):
+            options = {option_key(each.optionName): each.optionName for each in part.options}
+            poll = Poll(part.name, options, part.selectableOptionsCount or len(options))
+            return WhatsAppMessageContent("", poll_extra(poll), part.contextInfo, poll)
         if (said := _read(descriptor.name, part)) and not getattr(part, "viewOnce", False):
             text, extra = said
             if part.contextInfo.isForwarded and text:  # someone else's words: never a command, or a call by name
                 text, extra = "", MessageExtra(MessageExtraKind.FORWARD, _joined(extra.text if extra else "", text))
             return WhatsAppMessageContent(text, extra, part.contextInfo)
     return None
+
+
+def option_key(label: str) -> str:
+    """The hash by which a vote names a poll's option."""
+    return hashlib.sha256(label.encode()).hexdigest()
 
 
 def _read(kind: str, part: Any) -> tuple[str, MessageExtra | None] | None:
@@ -77,10 +89,6 @@ def _read(kind: str, part: Any) -> tuple[str, MessageExtra | None] | None:
             return "", MessageExtra(MessageExtraKind.CONTACT, part.displayName)
         case "eventMessage":
             return "", MessageExtra(MessageExtraKind.EMBED, _joined(part.name, part.description, part.location.name))
-        case _ if kind.startswith("pollCreationMessage"):
-            return "", MessageExtra(
-                MessageExtraKind.POLL, f"{part.name} ({' / '.join(each.optionName for each in part.options)})"
-            )
     return None
 
 

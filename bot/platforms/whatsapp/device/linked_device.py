@@ -132,6 +132,7 @@ class WhatsAppLinkedDevice:
                 account=WhatsAppLinkedAccount(
                     frozenset(own), me.JID.Device, is_shared=is_among(own, options.owner_ids)
                 ),
+                connection=self._connection,
                 downloader=self._downloader,
                 edit_decryptor=WhatsAppEditDecryptor(options.session.keys),
                 platform=self.platform,

@@ -1,4 +1,4 @@
-"""Converts WhatsApp's message events to messages, edits and deletions, and passes them to the text inbox."""
+"""Converts WhatsApp's message events to messages, edits, deletions and reactions, and passes them to the text inbox."""
 
 import re
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from bot.core.log import Log
 from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage
 from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.tasks import BackgroundTasks
-from bot.platforms.whatsapp.device.connection import addresses
+from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, addresses
 from bot.platforms.whatsapp.device.content import WhatsAppMessageContent, content_of, is_secondary_media, unwrapped
 from bot.platforms.whatsapp.device.downloads import WhatsAppDeviceDownloader, file_source
 from bot.platforms.whatsapp.device.encrypted_edits import WhatsAppEditDecryptor, is_encrypted_edit
@@ -22,7 +22,8 @@ from bot.platforms.whatsapp.device.platform import WhatsAppDevicePlatform
 from bot.platforms.whatsapp.device.users import WhatsAppUser, WhatsAppUserResolver
 from bot.platforms.whatsapp.identity import DEVICE, LID_SERVER, PHONE_SERVER, address, is_among, is_group, qualified
 from repositories.installation.directory import InstallationGroupDirectory
-from repositories.records import SELF_ID, Member, Role
+from repositories.messages.reactions import ReactionAction, ReactionChange
+from repositories.records import SELF_ID, Member, ReactionKind, Role
 
 log = Log(__name__)
 MENTION = re.compile(r"@(\d+)")
@@ -52,6 +53,7 @@ class WhatsAppDeviceMessageHandler:
     """Identifies each message's sender and chat, and checks that an edit or a deletion is theirs to make."""
 
     account: WhatsAppLinkedAccount
+    connection: WhatsAppDeviceConnection
     downloader: WhatsAppDeviceDownloader
     edit_decryptor: WhatsAppEditDecryptor
     platform: WhatsAppDevicePlatform
@@ -68,7 +70,12 @@ class WhatsAppDeviceMessageHandler:
         info, message = event.Info, unwrapped(event.Message)
         change = message.protocolMessage if message.protocolMessage.key.ID else None
         content = None if any(map(is_secondary_media, (event.Message, event.Raw))) else content_of(message)
-        if event.IsViewOnce or not (change or content or is_encrypted_edit(message)) or self._is_own(info):
+        is_reaction = bool(message.reactionMessage.key.ID or message.pollUpdateMessage.pollCreationMessageKey.ID)
+        if (
+            event.IsViewOnce
+            or not (change or content or is_reaction or is_encrypted_edit(message))
+            or self._is_own(info)
+        ):
             return
         if not (origin := await self._origin(info)):
             return
@@ -80,10 +87,25 @@ class WhatsAppDeviceMessageHandler:
             await self._edit(change, info, origin)
         elif is_encrypted_edit(message):
             await self._edit_encrypted(message.secretEncryptedMessage, info, origin)
+        elif is_reaction:
+            await self._react(event, message, origin)
         elif content:
             incoming = await self._incoming(info, origin, content)
             self.platform.remember_quote(incoming, addresses(info.MessageSource.Sender)[0], content.context.expiration)
             await self._pass_to_inbox(incoming, message)
+
+    async def _react(self, event: wire.Message, message: Message, origin: WhatsAppMessageOrigin) -> None:
+        """Pass on a reaction or a vote. Each replaces the sender's last, and an empty one takes that back."""
+        if not self.directory.mapping(origin.channel.id):
+            return
+        if message_id := message.reactionMessage.key.ID:
+            kind, choices = ReactionKind.EMOJI, [message.reactionMessage.text]
+        else:
+            message_id = message.pollUpdateMessage.pollCreationMessageKey.ID
+            vote = await self.connection.call(lambda client: client.decrypt_poll_vote(event))
+            kind, choices = ReactionKind.VOTE, [each.hex() for each in vote.selectedOptions]
+        change = ReactionChange(message_id, origin.user.id, kind, ReactionAction.REPLACE, choices, event.Info.Timestamp)
+        await self.text_inbox.reacted(origin.channel.id, change)
 
     async def _pass_to_inbox(self, incoming: IncomingMessage, message: Message) -> None:
         source = file_source(message) if incoming.extras else None
@@ -186,6 +208,7 @@ class WhatsAppDeviceMessageHandler:
             reply_to=context.stanzaID or None,
             is_from_our_side=info.MessageSource.IsFromMe and channel.id not in origin.user.ids,
             expires_at=info.Timestamp + context.expiration * 1000 if context.expiration else None,
+            poll=content.poll,
         )
 
     def _role(self, origin: WhatsAppMessageOrigin) -> Role:
