@@ -80,6 +80,16 @@ async def record_provenance(tx: Transaction, provenance: Provenance, *, keeps_ac
     return int(seq)
 
 
+async def add_source(tx: Transaction, seq: int, member: Member) -> None:
+    """Make an item depend on one more member's consent, so that it is hidden and erased with their data."""
+    await tx.execute(
+        """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, revision)
+           VALUES (:group, :seq, :member, 0)""",
+        seq=seq,
+        member=member.id,
+    )
+
+
 async def limit_sharing(tx: Transaction, seq: int, sharing: SharingMode) -> None:
     await tx.execute(
         "UPDATE provenance SET sharing = :sharing WHERE group_id = :group AND seq = :seq AND sharing > :sharing",

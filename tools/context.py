@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from locales import Refusal, Texts
 from repositories.groups.plugin_data import PluginStore
+from repositories.memory.lists import ItemState
 from repositories.records import Member, Role
 from tools.chat import ChatActions
 
@@ -80,6 +81,9 @@ class MemoryAccess(Protocol):
 
     async def set_note(self, key: str, value: str | None) -> None: ...
 
+    async def change_list(self, name: str, items: Sequence[str], state: ItemState) -> str:
+        """Add, tick off or remove items of a list in the notes, and return the list as it then stands."""
+
     async def set_part(self, part: str, value: str | None) -> str:
         """Set one part of the working memory, and return all of it as it then stands."""
 
@@ -116,5 +120,6 @@ class TurnContext:
     plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
     forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked
     may_stay_silent: bool = False  # nobody clearly asked for this turn
+    has_reminders: bool = False  # that are pending, and may be seen here
     result_tokens: int = RESULT_TOKENS  # a longer result of this call is cut short
     question: str = ""  # the text of the messages that the turn answers

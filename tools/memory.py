@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from locales import Texts
+from repositories.memory.lists import ItemState
 from tools.context import DeclaredSetting, TurnContext
 from tools.tool import Tool, ToolSpec
 
 SAVED = "saved"
 SEARCH_FILTERS = ("person", "channel", "after", "before")
 HISTORY_ARGUMENTS = ("around", "after", "before", "channel")
+LIST_ACTIONS = {"add": ItemState.OPEN, "tick": ItemState.TICKED, "remove": ItemState.REMOVED}
 NOT_GIVEN = ("", "null", "none", "all", "any", "anyone", "now")  # as models write an argument that they mean to omit
 
 
@@ -72,6 +74,22 @@ class UpdateNotesTool(_MemoryWriteTool):
         return turn.texts("tools.done")
 
 
+class UpdateListTool(_MemoryWriteTool):
+    """The tool `update_list`, which changes single items of a list in the notes, and leaves the others alone."""
+
+    def __init__(self, texts: Texts) -> None:
+        properties = {
+            "list": {"type": "string"},
+            "action": {"type": "string", "enum": list(LIST_ACTIONS)},
+            "items": {"type": "array", "items": {"type": "string"}},
+        }
+        schema = {"type": "object", "properties": properties, "required": list(properties)}
+        self.spec = ToolSpec("update_list", texts("tools.update_list.about"), schema)
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return await turn.memory.change_list(arguments["list"], arguments["items"], LIST_ACTIONS[arguments["action"]])
+
+
 class UpdateWorkingMemoryTool(_MemoryWriteTool):
     """The tool `update_working_memory`, which sets or removes one part of the conversation's scratch state."""
 
@@ -117,6 +135,7 @@ def memory_tools(texts: Texts, switch: DeclaredSetting[bool]) -> list[Tool]:
         SearchMemoryTool,
         ReadHistoryTool,
         UpdateNotesTool,
+        UpdateListTool,
         UpdateWorkingMemoryTool,
     )
     tools: list[Tool] = [kind(texts) for kind in kinds]

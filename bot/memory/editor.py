@@ -18,6 +18,7 @@ from repositories.db.database import storable
 from repositories.groups.aliases import LONGEST_NICKNAME
 from repositories.groups.identities import NAME_ONLY
 from repositories.memory.facts import Fact, NewFact
+from repositories.memory.lists import TICK, ItemState
 from repositories.names import best_matches, fold_name
 from repositories.provenance import Provenance
 from repositories.records import Member, Role
@@ -26,6 +27,7 @@ from repositories.storage import GroupStore
 
 UNDO_WINDOW = DAY
 LONGEST_KEY = 64
+LONGEST_ITEM, MOST_ITEMS = 200, 50  # of a list, in one change
 CLOSING_MARKS = ".,;:!。、"
 THE_GROUP, THE_SPEAKER = ("", "group"), ("me", "myself")
 NICKNAME = regex.compile(r"(?=.*\p{L})[\p{L}\p{M}\p{N}\p{Join_Control} .'’・_-]+")
@@ -140,6 +142,18 @@ class MemoryEditor:
             await self.store.notes.put(_checked_key(key), _as_json(value), self.provenance, self.settings[NOTES_LENGTH])
         elif not await self.store.notes.remove(_checked_key(key), self.provenance):
             raise Refusal("memory.no_such_note")
+
+    async def change_list(self, name: str, items: Sequence[str], state: ItemState) -> str:
+        """Add, tick off or remove items, and return the list's key. Removing none removes those that are ticked off."""
+        tidied = (one_line(storable(each)).removeprefix(TICK) for each in items)
+        distinct = list({fold_name(each): each for each in tidied if fold_name(each)}.values())
+        if not distinct and (items or state is not ItemState.REMOVED):
+            raise Refusal("memory.lists.no_items")
+        if len(distinct) > MOST_ITEMS or any(len(each) > LONGEST_ITEM for each in distinct):
+            raise Refusal("memory.lists.too_much", most=MOST_ITEMS, longest=LONGEST_ITEM)
+        return await self.store.notes.change_items(
+            _checked_key(name), distinct, state, self.provenance, self.settings[NOTES_LENGTH]
+        )
 
     async def set_part(self, part: str, value: str | None) -> None:
         """Set a part of the working memory. None clears it."""

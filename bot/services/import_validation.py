@@ -14,7 +14,7 @@ from bot.core.timeparse.recurrence import occurrence_after
 from bot.memory.lore.entry import LorebookOptions, LoreEntry
 from bot.memory.personas.saving import validated_persona
 from bot.providers.catalogue import MODEL_NAME
-from bot.services.reminders import SHORTEST_GAP
+from bot.services.reminders import shortest_gap
 from bot.transfer.reader import ImportNotice
 from bot.transfer.validation import RowValidator
 from locales import Refusal
@@ -93,7 +93,8 @@ def _zone(line: ArchiveLine) -> None:
 
 def _schedule(line: ArchiveLine) -> None:
     _zone(line)
-    if (line["gap"] or line["is_random"]) and line["gap"] < SHORTEST_GAP[ScheduleKind(line["kind"])]:
+    least = shortest_gap(ScheduleKind(line["kind"]), bool(line["recipient_id"]), line["is_for_everyone"])
+    if (line["gap"] or line["is_random"]) and line["gap"] < least:
         raise ValueError("gap")
     if rule := line["rule"]:
         with contextlib.suppress(ValueError, StopIteration, OverflowError):

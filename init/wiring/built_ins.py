@@ -18,6 +18,7 @@ from bot.chat.context.persona import (
 from bot.chat.context.preset import PersonaSectionsSource, PresetPromptSource
 from bot.chat.context.reactions import ReactionsSource
 from bot.chat.context.recall import RecalledMessagesSource
+from bot.chat.context.reminders import PendingRemindersSource
 from bot.chat.context.system_prompt import ServerEmojiSource, SystemPromptSource
 from bot.chat.effects.cooldown_refund import CooldownRefund
 from bot.chat.effects.stage import TurnLogger
@@ -35,7 +36,7 @@ from tools.dice import RollDiceTool
 from tools.digests import ScheduleDigestTool
 from tools.memory import memory_tools
 from tools.polls import CreatePollTool
-from tools.reminders import CreateReminderTool
+from tools.reminders import ChangeReminderTool, CreateReminderTool
 from tools.silence import StaySilentTool
 
 
@@ -80,7 +81,11 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
             sources=[PhysicalAppearanceSource(media.image, shared.turn_context_factory)],
         ),
         Plugin("actions", tools=[*action_tools(texts), RollDiceTool(texts)]),
-        Plugin("reminders", tools=[CreateReminderTool(texts, shared.reminders)]),
+        Plugin(
+            "reminders",
+            tools=[CreateReminderTool(texts, shared.reminders), ChangeReminderTool(texts, shared.reminders)],
+            sources=[PendingRemindersSource()],
+        ),
         Plugin("digests", tools=[ScheduleDigestTool(texts, shared.reminders)]),
         Plugin("silence", tools=[StaySilentTool(texts)], effects=[CooldownRefund(shared.admission.access_checker)]),
         Plugin("polls", tools=[CreatePollTool(texts)], sources=[ReactionsSource()]),

@@ -26,6 +26,7 @@ MEMBER_COLUMNS = (
     ("message_recaps", "editor_id"),
     ("name_ties", "member_id"),
     ("nicknames", "member_id"),
+    ("schedules", "recipient_id"),
     ("former_names", "member_id"),
     ("scenes", "named_by"),
     ("access_rules", "subject_id"),

@@ -51,7 +51,8 @@ SAVED_FROM = f"""
         SELECT provenance_seq, 'fact' AS kind, text, 1 AS is_current FROM facts WHERE provenance_seq IN ({{0}})
         UNION ALL SELECT provenance_seq, 'note', value, CASE WHEN EXISTS (
             SELECT 1 FROM notes later WHERE later.group_id = :group AND later.key = notes.key
-            AND later.provenance_seq > notes.provenance_seq) THEN 0 ELSE 1 END
+            AND later.provenance_seq > notes.provenance_seq
+            AND (later.item_state = '' OR later.value = notes.value)) THEN 0 ELSE 1 END
         FROM notes WHERE provenance_seq IN ({{0}})
         UNION ALL SELECT provenance_seq, 'part', value, 1 FROM working_parts WHERE provenance_seq IN ({{0}})
         UNION ALL SELECT provenance_seq, 'nickname', name, 1 FROM nicknames WHERE provenance_seq IN ({{0}})

@@ -1,6 +1,6 @@
 """The consent rule: a message shows only while its author and all its addressees consent.
 
-An addressee is a member for whom Kith wrote the message: one whom a reply answers, or the owner of a reminder.
+An addressee is a member for whom Kith wrote the message: one whom a reply answers, or a party to a reminder.
 
 | `members` column | Earlier messages      | Messages that arrive       |
 | ---------------- | --------------------- | -------------------------- |

@@ -1,20 +1,22 @@
 """Stores what the bot is to say later: reminders, digests, and prompts with which it starts a conversation."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
 from locales import Refusal
-from repositories.audience.predicate import OPERATOR, Audience
+from repositories.audience.predicate import OPERATOR, Audience, SharingMode
 from repositories.db.database import Database, Row, Transaction
-from repositories.db.scope import GroupRepository
+from repositories.db.scope import GroupRepository, outdate_cache
 from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
 from repositories.privacy.consent import add_addressees
-from repositories.provenance import AWAKE, SHOWN, Provenance, record_provenance
+from repositories.provenance import IN_FORCE, SHOWN, Provenance, add_source, limit_sharing, record_provenance, retire
 from repositories.records import SYSTEM_ID, Member, Message, NewMessage
 
 ID_LETTERS, ID_LENGTH = "abcdefghjkmnpqrstuvwxyz23456789", 4
+SENT_LATELY = 24 * 60 * 60 * 1000  # for so long a reminder that was sent counts against its recipient's quota
 SHOWN_SCHEDULES = f"""
     FROM schedules r JOIN provenance p ON p.seq = r.provenance_seq
     JOIN members a ON a.group_id = p.group_id AND a.id = p.author_id
@@ -22,7 +24,9 @@ SHOWN_SCHEDULES = f"""
 """
 SELECT = f"""
     SELECT r.id, r.kind, a.id, a.name, r.trouble, r.due_at, r.zone, r.rule, r.gap, r.is_random, r.phrase,
-           r.ends_at, p.conversation_id, r.text, r.attempts, r.sending_since, r.fired_at, r.unheard {SHOWN_SCHEDULES}
+           r.ends_at, p.conversation_id, r.text, r.attempts, r.sending_since, r.fired_at, r.unheard, p.turn_id,
+           r.recipient_id, (SELECT name FROM members WHERE group_id = :group AND id = r.recipient_id),
+           r.is_for_everyone {SHOWN_SCHEDULES}
 """
 THIS = "group_id = :group AND id = :id"
 THIS_OCCURRENCE = f"{THIS} AND due_at = :due"  # so that a process which was overtaken changes nothing
@@ -66,6 +70,16 @@ class ScheduleTiming:
         return bool(self.rule or self.gap)
 
 
+class Recipient(NamedTuple):
+    """Whom a reminder is for: another member, everyone, or with neither the one who set it."""
+
+    member: Member | None = None
+    is_everyone: bool = False
+
+
+THE_OWNER = Recipient()
+
+
 @dataclass(frozen=True, slots=True)
 class Schedule:
     """A stored reminder or prompt, with its owner, its timing and the state of its delivery."""
@@ -75,12 +89,22 @@ class Schedule:
     owner: Member
     miss_reason: ScheduleMissReason | None
     timing: ScheduleTiming
+    recipient: Recipient
     conversation_id: str
     text: str
     attempts: int
     sending_since: int | None
     fired_at: int
     unheard: int  # firings in a row after which nobody spoke
+    turn_id: str | None  # if the model set it
+
+    @property
+    def party_ids(self) -> tuple[str, ...]:
+        """The ids of who set it and of the member whom it is for. They and admins may change it."""
+        return (self.owner.id, self.recipient.member.id) if self.recipient.member else (self.owner.id,)
+
+    def concerns(self, member: Member) -> bool:
+        return self.recipient.is_everyone or member.id in self.party_ids
 
     @property
     def occurrence(self) -> str:
@@ -93,6 +117,8 @@ class ScheduleQuota(NamedTuple):
 
     of_a_member: int
     of_a_group: int
+    for_another: int = 0  # from one member for one other, waiting or sent lately
+    from_others: int = 0  # likewise for one member, from all the others
 
 
 class DueSchedule(NamedTuple):
@@ -110,13 +136,24 @@ class ScheduleRepository(GroupRepository):
     """Adds and lists a group's schedules, and records each step of sending one."""
 
     async def add(
-        self, kind: ScheduleKind, text: str, timing: ScheduleTiming, provenance: Provenance, quota: ScheduleQuota
+        self,
+        kind: ScheduleKind,
+        text: str,
+        timing: ScheduleTiming,
+        provenance: Provenance,
+        quota: ScheduleQuota,
+        recipient: Recipient = THE_OWNER,
     ) -> str:
         """Add a schedule and return its id, or raise `Refusal`. A turn repeated after a crash gets the same id."""
 
         async def work(tx: Transaction) -> str:
             for (earlier,) in await tx.fetch(
-                f"SELECT r.id {SHOWN_SCHEDULES} AND p.turn_id = :turn AND r.text = :text AND r.phrase = :phrase",
+                f"""SELECT r.id {SHOWN_SCHEDULES} AND p.turn_id = :turn AND r.text = :text AND r.phrase = :phrase
+                    AND a.id = :owner AND COALESCE(r.recipient_id, '') = :recipient
+                    AND r.is_for_everyone = :everyone""",
+                owner=provenance.author.id,
+                recipient=recipient.member.id if recipient.member else "",
+                everyone=int(recipient.is_everyone),
                 turn=provenance.turn_id,
                 text=text,
                 phrase=timing.phrase,
@@ -124,21 +161,9 @@ class ScheduleRepository(GroupRepository):
             ):
                 return str(earlier)
             await _require_room(tx, kind, provenance.author, quota)
-            seq = await record_provenance(tx, provenance)
-            while True:
-                for (new_id,) in await tx.fetch(
-                    """INSERT INTO schedules (provenance_seq, group_id, id, kind, text, due_at, zone, rule, gap,
-                                              is_random, phrase, ends_at, wake_at)
-                       VALUES (:seq, :group, :id, :kind, :text, :due_at, :zone, :rule, :gap, :is_random, :phrase,
-                               :ends_at, :due_at)
-                       ON CONFLICT (group_id, id) DO NOTHING RETURNING id""",
-                    seq=seq,
-                    id="".join(secrets.choice(ID_LETTERS) for _ in range(ID_LENGTH)),
-                    kind=kind,
-                    text=text,
-                    **asdict(timing) | {"is_random": int(timing.is_random)},
-                ):
-                    return str(new_id)
+            if recipient.member:
+                await _require_room_for(tx, recipient.member, provenance, quota)
+            return await _insert(tx, await record_provenance(tx, provenance), kind, text, timing, recipient)
 
         return await self._db.write(work)
 
@@ -146,8 +171,39 @@ class ScheduleRepository(GroupRepository):
         """Return the schedules that the audience may see, the soonest first."""
         return [_to_schedule(row) for row in await self._db.fetch(f"{SELECT} ORDER BY r.due_at", **audience.params)]
 
+    async def pending_reminders(self, audience: Audience) -> Sequence[Schedule]:
+        """Return the reminders that the audience may see, the last set first. Their state of delivery may be stale."""
+
+        async def load() -> Sequence[Schedule]:
+            sql = f"{SELECT} AND r.kind = :kind ORDER BY p.seq DESC"
+            return [
+                _to_schedule(row) for row in await self._db.fetch(sql, kind=ScheduleKind.REMINDER, **audience.params)
+            ]
+
+        return await self._db.cached(("reminders", audience), load)
+
     async def remove(self, schedule_id: str) -> None:
         await self._db.write(lambda tx: _remove(tx, schedule_id))
+
+    async def cancel(self, schedule: Schedule, by: Provenance) -> None:
+        """Cancel a schedule. If a turn does so, it comes back when that turn is swiped away. Raises `Refusal`."""
+        await self._db.write(lambda tx: _cancel(tx, schedule, by))
+
+    async def move(self, old: Schedule, timing: ScheduleTiming, by: Provenance, quota: ScheduleQuota) -> str:
+        """Replace a schedule with one at another time, and return the new id. A swipe undoes it as it does `cancel`."""
+
+        async def work(tx: Transaction) -> str:
+            sharing = await _cancel(tx, old, by)
+            provenance = replace(by, conversation_id=old.conversation_id, author=old.owner)
+            if (member := old.recipient.member) and member.id != by.author.id:
+                await _require_room_for(tx, member, provenance, quota)
+            await limit_sharing(tx, seq := await record_provenance(tx, provenance), sharing)
+            new_id = await _insert(tx, seq, old.kind, old.text, timing, old.recipient)
+            if old.kind is not ScheduleKind.REMINDER:  # a digest goes on from its last post
+                await tx.execute(f"UPDATE schedules SET fired_at = :at WHERE {THIS}", id=new_id, at=old.fired_at)
+            return new_id
+
+        return await self._db.write(work)
 
     async def claim(self, schedule_id: str, now: int, until: int) -> Schedule | None:
         """Lease a due schedule, so that no other process takes it. One that has just been hidden is not returned."""
@@ -171,7 +227,9 @@ class ScheduleRepository(GroupRepository):
         return bool(
             await self._db.execute(
                 f"""UPDATE schedules SET sending_since = COALESCE(sending_since, :now)
-                    WHERE {THIS_OCCURRENCE} AND COALESCE(sending_since, 0) = :known""",
+                    WHERE {THIS_OCCURRENCE} AND COALESCE(sending_since, 0) = :known
+                    AND EXISTS (SELECT 1 FROM provenance p WHERE p.seq = schedules.provenance_seq AND {IN_FORCE})""",
+                horizon=OPERATOR.horizon,
                 now=now,
                 known=schedule.sending_since or 0,
                 **_occurrence(schedule),
@@ -217,23 +275,27 @@ class ScheduleRepository(GroupRepository):
 
         async def work(tx: Transaction) -> None:
             if sent:
-                await insert_message(tx, replace(sent, addressee_ids=(schedule.owner.id,)))
+                await insert_message(tx, replace(sent, addressee_ids=schedule.party_ids))
                 for (seq,) in await tx.fetch(  # it may be there already, out of the platform's history
                     f"UPDATE messages SET rule = :rule WHERE {HERE} AND platform_id = :id RETURNING seq",
                     rule=sent.verdict.rule,
                     conversation=sent.conversation_id,
                     id=sent.platform_id,
                 ):
-                    await add_addressees(tx, seq, [schedule.owner.id])
+                    await add_addressees(tx, seq, schedule.party_ids)
+            fired_at = sent.sent_at if sent and schedule.recipient.member else schedule.fired_at
+            await tx.execute(
+                f"UPDATE schedules SET fired_at = :at WHERE {THIS_OCCURRENCE}", at=fired_at, **_occurrence(schedule)
+            )
+            outdate_cache(tx)
             if next_at is None:
                 await _remove(tx, schedule.id)
                 return
             await tx.execute(
                 f"""UPDATE schedules SET due_at = :next, wake_at = :next, attempts = 0, sending_since = NULL,
-                    trouble = :trouble, fired_at = :fired_at, unheard = :unheard WHERE {THIS_OCCURRENCE}""",
+                    trouble = :trouble, unheard = :unheard WHERE {THIS_OCCURRENCE}""",
                 next=next_at,
                 trouble=miss_reason,
-                fired_at=schedule.fired_at,
                 unheard=schedule.unheard,
                 **_occurrence(schedule),
             )
@@ -265,7 +327,9 @@ class InstallationDueScheduleRepository:
                FROM schedules r JOIN provenance p ON p.seq = r.provenance_seq
                JOIN conversations c ON c.group_id = r.group_id AND c.id = p.conversation_id
                JOIN members a ON a.group_id = r.group_id AND a.id = p.author_id AND a.opted_out = 0
-               WHERE r.wake_at <= :before AND {AWAKE} AND (r.window_after IS NULL OR EXISTS (
+               WHERE r.wake_at <= :before AND {IN_FORCE} AND NOT EXISTS (
+                   SELECT 1 FROM members WHERE group_id = r.group_id AND id = r.recipient_id AND opted_out = 1)
+               AND (r.window_after IS NULL OR EXISTS (
                    SELECT 1 FROM reply_windows w WHERE w.conversation_id = c.id AND w.opened_at > r.window_after))
                ORDER BY r.wake_at""",
             before=before,
@@ -287,10 +351,72 @@ async def _require_room(tx: Transaction, kind: ScheduleKind, member: Member, quo
         raise Refusal("reminders.member_full", most=quota.of_a_member)
 
 
-async def _remove(tx: Transaction, schedule_id: str) -> None:
-    await tx.execute(
-        f"DELETE FROM provenance WHERE seq IN (SELECT provenance_seq FROM schedules WHERE {THIS})", id=schedule_id
+async def _require_room_for(tx: Transaction, recipient: Member, by: Provenance, quota: ScheduleQuota) -> None:
+    [(from_all, from_them)] = await tx.fetch(
+        f"""SELECT COUNT(*), COUNT(CASE WHEN p.author_id = :owner THEN 1 END)
+            FROM schedules s JOIN provenance p ON p.seq = s.provenance_seq
+            WHERE s.group_id = :group AND s.recipient_id = :recipient AND (s.fired_at > :lately OR {IN_FORCE})""",
+        owner=by.author.id,
+        recipient=recipient.id,
+        lately=by.at - SENT_LATELY,
+        horizon=OPERATOR.horizon,
     )
+    if from_them >= quota.for_another:
+        raise Refusal("reminders.who.enough_from_you", most=quota.for_another)
+    if from_all >= quota.from_others:
+        raise Refusal("reminders.who.enough", most=quota.from_others)
+
+
+async def _insert(
+    tx: Transaction, seq: int, kind: ScheduleKind, text: str, timing: ScheduleTiming, recipient: Recipient
+) -> str:
+    outdate_cache(tx)
+    if recipient.member:
+        await add_source(tx, seq, recipient.member)
+    while True:
+        for (new_id,) in await tx.fetch(
+            """INSERT INTO schedules (provenance_seq, group_id, id, kind, text, due_at, zone, rule, gap, is_random,
+                                      phrase, ends_at, wake_at, recipient_id, is_for_everyone)
+               VALUES (:seq, :group, :id, :kind, :text, :due_at, :zone, :rule, :gap, :is_random,
+                       :phrase, :ends_at, :due_at, :recipient, :everyone)
+               ON CONFLICT (group_id, id) DO NOTHING RETURNING id""",
+            seq=seq,
+            id="".join(secrets.choice(ID_LETTERS) for _ in range(ID_LENGTH)),
+            kind=kind,
+            text=text,
+            recipient=recipient.member and recipient.member.id,
+            everyone=int(recipient.is_everyone),
+            **asdict(timing) | {"is_random": int(timing.is_random)},
+        ):
+            return str(new_id)
+
+
+async def _cancel(tx: Transaction, schedule: Schedule, by: Provenance) -> SharingMode:
+    """Return how far the schedule was shared."""
+    rows = await tx.fetch(
+        f"SELECT p.seq, p.sharing {SHOWN_SCHEDULES} AND r.id = :id", id=schedule.id, **OPERATOR.params
+    )
+    if not rows:
+        raise Refusal("reminders.unknown")
+    [(seq, sharing)] = rows
+    outdate_cache(tx)
+    await (retire(tx, [seq], by) if by.turn_id else _remove(tx, schedule.id))
+    return SharingMode(sharing)
+
+
+async def _remove(tx: Transaction, schedule_id: str) -> None:
+    """Delete a schedule. One that has pinged another member is only retired, so that it still counts for a while."""
+    outdate_cache(tx)
+    if not await tx.execute(
+        """INSERT INTO retirements (group_id, provenance_seq, member_id, retired_at)
+           SELECT s.group_id, p.seq, p.author_id, s.fired_at
+           FROM schedules s JOIN provenance p ON p.seq = s.provenance_seq
+           WHERE s.group_id = :group AND s.id = :id AND s.recipient_id IS NOT NULL AND s.fired_at > 0""",
+        id=schedule_id,
+    ):
+        await tx.execute(
+            f"DELETE FROM provenance WHERE seq IN (SELECT provenance_seq FROM schedules WHERE {THIS})", id=schedule_id
+        )
 
 
 def _occurrence(schedule: Schedule) -> dict[str, object]:
@@ -299,6 +425,8 @@ def _occurrence(schedule: Schedule) -> dict[str, object]:
 
 def _to_schedule(row: Row) -> Schedule:
     schedule_id, kind, owner_id, name, miss_reason, due_at, zone, rule, gap, is_random, phrase, ends_at, *rest = row
+    *rest, recipient_id, recipient_name, is_everyone = rest
+    recipient = Recipient(recipient_id and Member(recipient_id, recipient_name or ""), bool(is_everyone))
     timing = ScheduleTiming(due_at, zone, rule, gap, bool(is_random), phrase, ends_at)
     return Schedule(
         schedule_id,
@@ -306,5 +434,6 @@ def _to_schedule(row: Row) -> Schedule:
         Member(owner_id, name),
         miss_reason and ScheduleMissReason(miss_reason),
         timing,
+        recipient,
         *rest,
     )

@@ -45,6 +45,10 @@ class Driver:
         waiting.cancel()
         await self.world.kill()
 
+    def posts(self, chat):
+        """The replies, and what the bot has written unasked."""
+        return self.replies(chat)
+
     async def restart(self, tools=()):
         await self.world.start(tools=tools)
         await self.settle()
@@ -451,6 +455,9 @@ class Terminal(Driver):
 
     def replies(self, chat):
         return self._replies.setdefault(chat.id, [])
+
+    def posts(self, chat):
+        return self._output.getvalue().splitlines()
 
     def files(self, chat):
         saved = re.findall(r"(.*)\n📎 `(.*)`", self._output.getvalue())

@@ -8,6 +8,7 @@ from bot.core.prompt import PromptMessage, estimate_tokens, fitting
 from bot.core.transcript import indent, one_line, plain_name
 from bot.memory.facts import describe, most_relevant
 from repositories.memory.facts import Fact
+from repositories.memory.lists import as_lines, list_entries
 from repositories.memory.notes import dump_notes
 
 
@@ -55,6 +56,10 @@ class GroupNotesSource:
             room.texts("memory.prompt.notes_of", name=plain_name(author.name), notes=indent(dump_notes(notes)))
             for author, notes in (await room.store.notes.by_author(room.audience)).items()
         ]
+        for key, note in (await room.store.notes.entries(room.audience)).items():
+            if (entries := list_entries(note.value)) is not None:
+                names = ", ".join(plain_name(each.name) for each in note.authors)
+                lines += [room.texts("memory.prompt.list", name=one_line(key), authors=names), *as_lines(entries, "  ")]
         return [PromptMessage("user", "\n".join([room.texts("memory.prompt.notes"), *lines]))] if lines else []
 
 

@@ -54,6 +54,7 @@ class TurnContextFactory:
             chat=TurnChatActions(turn, capabilities, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
             may_stay_silent=turn.record.may_stay_silent,
+            has_reminders=bool(await room.store.schedules.pending_reminders(room.audience)),
             forbidden_tools=await self.access_checker.forbidden_tools(
                 room, [Asker(each, turn.record.role) for each in members]
             ),

@@ -1,6 +1,6 @@
 """Gives a turn's tools access to memory."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.context.memory_search import MemorySearch
@@ -11,6 +11,7 @@ from bot.chat.planning import Turn
 from bot.core.clock import Clock
 from bot.memory.editor import MemoryEditor
 from repositories.audience.predicate import NO_HORIZON
+from repositories.memory.lists import ItemState, as_lines, list_entries
 from repositories.memory.notes import dump_notes
 from repositories.provenance import Provenance
 from repositories.records import Member
@@ -48,6 +49,14 @@ class TurnMemoryActions:
 
     async def set_note(self, key: str, value: str | None) -> None:
         await (await self._editor()).set_note(key, value)
+
+    async def change_list(self, name: str, items: Sequence[str], state: ItemState) -> str:
+        room, editor = self.turn.room, await self._editor()
+        key = await editor.change_list(name, items, state)
+        entries = list_entries((await room.store.notes.get(editor.audience)).get(key))
+        lines = [room.texts(f"memory.lists.{'now' if entries else 'empty'}", name=key), *as_lines(entries or ())]
+        reach = room.conversation.reach
+        return "\n".join(lines if reach == "open" else [*lines, room.texts(f"memory.reach.{reach}")])
 
     async def set_part(self, part: str, value: str | None) -> str:
         await (await self._editor()).set_part(part, value)

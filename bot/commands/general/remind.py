@@ -1,9 +1,11 @@
 """`/remind` manages reminders, scheduled prompts and digests, and a member's own time zone."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
+from bot.chat.context.reminders import recipient_name
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.commands.framework.paging import ListPage
@@ -13,20 +15,24 @@ from bot.core.prompt import clip
 from bot.core.timeparse.splitting import split_off_time
 from bot.core.timeparse.zones import zone_named
 from bot.core.transcript import one_line
-from bot.services.reminders import describe, zone_of
-from locales import Refusal
+from bot.services.reminders import changeable, describe, zone_of
 from repositories.records import Role
 from repositories.work.schedules import Schedule, ScheduleKind
 
 GROUPS_ZONE = "default"
 LISTED_TOKENS = 20
+WHO_OPTION = re.compile(r"\swho[:：].*", re.IGNORECASE | re.DOTALL)
 
 
 async def _visible_schedules(call: Call) -> list[Schedule]:
-    """The schedules that the caller may see and cancel: their own, or for an admin everyone's."""
+    """The schedules that the caller may see: those from or for them, or for an admin all."""
     shown = await call.room.store.schedules.shown(await call.audience())
     is_admin = call.role >= Role.ADMIN
-    return [each for each in shown if is_admin or each.owner.id == call.caller.member.id]
+    return [each for each in shown if is_admin or each.concerns(call.caller.member)]
+
+
+async def _changeable(call: Call, typed_id: str) -> Schedule:
+    return changeable(await _visible_schedules(call), typed_id, [call.caller.member], call.role)
 
 
 async def _ids(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
@@ -44,8 +50,8 @@ async def _zones(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]
 
 
 @command("remind add")
-async def add(call: Call, when: str, text: str) -> Reply:
-    return await _set(call, ScheduleKind.REMINDER, when, text)
+async def add(call: Call, when: str, text: str, who: str = "") -> Reply:
+    return await _set(call, ScheduleKind.REMINDER, when, text, who)
 
 
 @command("remind list")
@@ -56,13 +62,17 @@ async def list_all(call: Call, page: int = 1) -> Reply:
     return shown.reply([_line(call, each) for each in schedules[shown.slice]], "/remind list", call.texts)
 
 
+@command("remind move")
+async def move(call: Call, id: Annotated[str, Autocomplete(_ids)], when: str) -> Reply:
+    old = await _changeable(call, id)
+    return Reply(await call.services.reminders.move(call.room, old, when, call.actor.provenance, call.texts))
+
+
 @command("remind cancel")
 async def cancel(call: Call, id: Annotated[str, Autocomplete(_ids)]) -> Reply:
-    for each in await _visible_schedules(call):
-        if each.id == id.strip("`").casefold():
-            await call.services.reminders.cancel(call.room, each.id)
-            return Reply(call.texts("commands.remind.cancel.done", text=_short_text(each)))
-    raise Refusal("commands.remind.cancel.unknown")
+    cancelled = await _changeable(call, id)
+    await call.services.reminders.cancel(call.room, cancelled, call.actor.provenance)
+    return Reply(call.texts("commands.remind.cancel.done", text=_short_text(cancelled)))
 
 
 @command("remind zone")
@@ -87,19 +97,20 @@ async def digest(call: Call, when: str) -> Reply:
     return await _set(call, ScheduleKind.DIGEST, when, call.texts("digest.name"))
 
 
-async def _set(call: Call, kind: ScheduleKind, when: str, text: str) -> Reply:
-    if call.typed.split() == [when, *text.split()]:  # with no names and no quotes, `when` got only the first word
+async def _set(call: Call, kind: ScheduleKind, when: str, text: str, who: str = "") -> Reply:
+    typed = WHO_OPTION.sub("", call.typed) if who else call.typed
+    if typed.split() == [when, *text.split()]:  # with no names and no quotes, `when` got only the first word
         zone = await zone_of(call.room, call.caller.member)
-        when, text = split_off_time(call.typed, call.caller.at, zone) or (when, text)
+        when, text = split_off_time(typed, call.caller.at, zone) or (when, text)
     provenance = call.actor.provenance
-    confirmation = await call.services.reminders.add(call.room, kind, when, text, provenance, call.texts)
+    confirmation = await call.services.reminders.add(call.room, kind, when, text, provenance, call.texts, who)
     return Reply(confirmation, is_private=not call.typed)  # everyone has seen a command that was typed
 
 
 def _line(call: Call, schedule: Schedule) -> str:
     texts = call.texts
     values = {"id": schedule.id, "when": describe(schedule.timing, texts), "text": _short_text(schedule)}
-    line = texts(f"commands.remind.list.{schedule.kind}", name=schedule.owner.name, **values)
+    line = texts(f"commands.remind.list.{schedule.kind}", name=recipient_name(schedule, texts), **values)
     return f"{line} {texts(f'reminders.trouble.{schedule.miss_reason}')}" if schedule.miss_reason else line
 
 
@@ -107,4 +118,4 @@ def _short_text(schedule: Schedule) -> str:
     return one_line(clip(schedule.text, LISTED_TOKENS))
 
 
-COMMANDS = (add, list_all, cancel, set_zone, schedule, digest)
+COMMANDS = (add, list_all, move, cancel, set_zone, schedule, digest)

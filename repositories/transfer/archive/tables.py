@@ -149,7 +149,7 @@ PROVENANCE = ArchiveTable(
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
                      UNION SELECT provenance_seq FROM nicknames WHERE group_id = :group AND member_id = :member
                      UNION SELECT provenance_seq FROM schedules WHERE group_id = :group
-                           AND provenance.author_id = :member
+                           AND :member IN (provenance.author_id, recipient_id)
                      UNION SELECT provenance_seq FROM conditioning WHERE group_id = :group
                            AND provenance.author_id = :member
                      UNION SELECT provenance_seq FROM appearances WHERE group_id = :group
@@ -358,7 +358,8 @@ TABLES = (
     ),
     ArchiveTable(
         "notes", ArchiveSection.MEMORIES, ["provenance_seq"],
-        [ArchiveColumn("key", text(64)), ArchiveJsonColumn("value")],
+        [ArchiveColumn("key", text(64)), ArchiveJsonColumn("value"),
+         ArchiveColumn("item_state", Literal["", "open", "ticked", "removed"], "")],
         owner=ArchiveProvenanceRefColumn(), unless=_had("notes", "had.key = :key"),
     ),
     ArchiveTable(
@@ -398,7 +399,8 @@ TABLES = (
          ArchiveColumn("text", text(500)), ArchiveColumn("due_at", Time), ArchiveColumn("zone", Name),
          ArchiveColumn("rule", Name, ""), ArchiveColumn("gap", Time, 0), *_flags("is_random"),
          ArchiveColumn("phrase", Name, ""), ArchiveColumn("fired_at", Time, 0), ArchiveColumn("unheard", Count, 0),
-         ArchiveColumn("ends_at", Time, 0)],
+         ArchiveColumn("ends_at", Time, 0), ArchiveMemberIdColumn("recipient_id", Id | None, None),
+         *_flags("is_for_everyone")],
         owner=ArchiveProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
         omitted={"wake_at": ":due_at", **dict.fromkeys(("attempts", "sending_since", "window_after", "trouble"))},
     ),

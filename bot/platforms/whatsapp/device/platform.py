@@ -82,9 +82,18 @@ class WhatsAppDevicePlatform:
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
     ) -> str:
+        return await self._send_text(conversation_id, text, self._quotes.get((conversation_id, reply_to or "")))
+
+    async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
+        if not is_group(conversation_id):
+            return await self.send(conversation_id, text, key=key)
+        member = address_of(member_id)
+        mentioning = f"@{member.partition('@')[0]} {text}"
+        return await self._send_text(conversation_id, mentioning, ContextInfo(mentionedJID=[member]))
+
+    async def _send_text(self, conversation_id: str, text: str, context: ContextInfo | None) -> str:
         # Never as a string, in which neonize would turn every @number into a mention.
-        quote = self._quotes.get((conversation_id, reply_to or ""))
-        message = Message(extendedTextMessage=ExtendedTextMessage(text=text, contextInfo=quote))
+        message = Message(extendedTextMessage=ExtendedTextMessage(text=text, contextInfo=context))
         return await self._send_paced(
             conversation_id, lambda client: client.send_message(_chat(conversation_id), message)
         )

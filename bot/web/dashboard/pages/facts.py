@@ -9,6 +9,8 @@ from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, pa
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PAGE_SIZE, PagedList
 from repositories.memory.facts import Fact
+from repositories.memory.lists import list_entries
+from repositories.memory.notes import dump_notes
 from repositories.records import Message
 from repositories.search.language import SearchLanguage
 
@@ -27,6 +29,7 @@ async def show(context: PageContext) -> TemplateView:
         "pending": await _with_sources(context, waiting[:PAGE_SIZE]),
         "pending_count": len(waiting),
         "current": await _with_sources(context, facts.shown),
+        "notes": [] if query else await _notes(context),
         "messages": await _recalled(context, query) if query else [],
     }
     return TemplateView("facts", values)
@@ -81,6 +84,14 @@ async def _with_sources(context: PageContext, facts: Sequence[Fact]) -> list[tup
         (each, await context.message(each.conversation_id, each.source_id) if each.source_id else None)
         for each in facts
     ]
+
+
+async def _notes(context: PageContext) -> list[tuple[str, list[str] | None, str]]:
+    """Each note's key, its entries if it is a list, and its JSON, in the chosen conversation or the whole group."""
+    conversation = await context.chosen()
+    audience = await (context.audience() if conversation else context.store.audiences.of_outsider())
+    notes = await context.store.notes.get(audience)
+    return [(key, list_entries(notes[key]), dump_notes(notes[key])) for key in sorted(notes)]
 
 
 async def _recalled(context: PageContext, query: str) -> list[Message]:
