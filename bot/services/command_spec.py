@@ -43,6 +43,10 @@ class CommandSpec:
     def about(self, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.about")
 
+    def keywords(self, texts: Texts) -> str:
+        """Further words in which people ask for it. Only the commands that are often asked for have any."""
+        return texts.templates.get(f"commands.{'.'.join(self.path)}.keywords", "")
+
     def about_option(self, option: OptionSpec, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
 

@@ -99,7 +99,9 @@ class WhatsAppCloudTransport:
             text_inbox=bot.text_inbox,
             intake=bot.intake,
             storage=deps.storage,
-            group_names=WhatsAppGroupNameCache(self._graph, bot.intake.rooms, deps.clock),
+            group_names=WhatsAppGroupNameCache(
+                self._graph, bot.intake.rooms, deps.clock, self.platform.group_descriptions
+            ),
             downloader=self._downloader,
             texts=self._texts,
         )

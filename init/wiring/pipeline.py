@@ -16,6 +16,7 @@ from bot.chat.context.persona import (
 from bot.chat.context.running_recap import RunningRecapSource
 from bot.chat.context.silence import MayStaySilentSource
 from bot.chat.context.source import ContextSource
+from bot.chat.context.surroundings import ConversationTopicSource, SpeakingAdminsSource
 from bot.chat.context.system_prompt import CurrentTimeSource
 from bot.chat.delivery.lifecycle import ReplyService, ReplyTimeouts
 from bot.chat.generation.reasoning import HistoryWithReasoningSource
@@ -29,6 +30,7 @@ from bot.chat.intake.intake import Intake
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import TurnPlanner
 from bot.plugins.plugin import Plugin
+from bot.services.command_hints import CommandHintsSource
 from bot.web.metrics import PrometheusMetrics
 from init.wiring.components import SharedComponents
 from init.wiring.dependencies import BotDependencies
@@ -95,12 +97,15 @@ def _context_sources(shared: SharedComponents, additions: Plugin) -> list[Contex
     """List the prompt's parts in order. What changes least comes first, so that providers' prompt caches hit."""
     return [
         *additions.steady_sources,
-        KnownDocumentsSource(),  # from here on it is what members wrote, so none of it is a system message
+        ConversationTopicSource(),  # from here on it is what members wrote, so none of it is a system message
+        KnownDocumentsSource(),
         KnownFactsSource(),
         GroupNotesSource(),
         RunningRecapSource(),
         HistoryWithRecapsSource(HistoryWithReasoningSource(ChatHistorySource(shared.scene_recaps))),
         *additions.sources,
+        SpeakingAdminsSource(),
+        CommandHintsSource(additions.commands, shared.access_checker),
         AttachmentContextSource(),
         CurrentTimeSource(),
         CurrentMessagesSource(),

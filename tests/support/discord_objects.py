@@ -101,6 +101,7 @@ class Channel:
     owner: User | None = None  # of a thread
     archived_at: str | None = None
     has_bot: bool = True  # among the members of a private thread
+    topic: str | None = None
     withholds_history: bool = False  # from the bot, by a change that no event has told of yet
     overwrites: dict = field(default_factory=dict)  # the bits allowed and denied, by a role's name or a user
 
@@ -136,7 +137,7 @@ class Channel:
         data = {"id": self.id, "type": self.type, "last_message_id": self.messages[-1].id if self.messages else None}
         if not self.server:
             return data | {"recipients": [self.recipient.json()]}
-        data |= {"guild_id": self.server.id, "name": self.name, "position": 0}
+        data |= {"guild_id": self.server.id, "name": self.name, "position": 0, "topic": self.topic}
         if self.parent:
             metadata = {"archived": bool(self.archived_at), "auto_archive_duration": 60}
             metadata["archive_timestamp"] = self.archived_at or LONG_AGO

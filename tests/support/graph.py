@@ -41,6 +41,7 @@ class Chat:
     is_group: bool = True
     sent: list = field(default_factory=list)  # the bot's requests, each with the `id` that it was given
     heard_at: int = 0
+    description: str = ""
 
     @property
     def shown(self):
@@ -204,7 +205,8 @@ class FakeCloud:
         if node == PHONE_ID:
             return json_response({"id": node, "display_phone_number": "+1 555-078-3881"})
         if node in self.groups:
-            return json_response({"id": node, "subject": self.groups[node].name})
+            known = {"subject": self.groups[node].name, "description": self.groups[node].description}
+            return json_response({"id": node} | {each: known[each] for each in request.query["fields"].split(",")})
         if node in self.files:
             return json_response({"id": node, "url": f"{self.address}/files/{node}"})
         return graph_error(100)

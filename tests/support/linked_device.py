@@ -86,6 +86,7 @@ class Chat:
     admins: list = field(default_factory=list)
     sent: list = field(default_factory=list)
     typing: int = 0
+    description: str = ""
 
     @property
     def id(self):
@@ -265,7 +266,12 @@ class FakeWhatsApp:
             )
             for each in group.members
         ]
-        return wire.GroupInfo(JID=jid(group.address), GroupName={"Name": group.name}, Participants=participants)
+        return wire.GroupInfo(
+            JID=jid(group.address),
+            GroupName={"Name": group.name},
+            GroupTopic={"Topic": group.description},
+            Participants=participants,
+        )
 
 
 class _Library:

@@ -31,6 +31,8 @@ class SystemPromptSource:
         else:
             conduct = "prompt.in_character" if turn.author.persona_id else "prompt.conduct"
             lines.append(texts(conduct, name=turn.persona.name))
+            if not turn.author.persona_id:
+                lines.append(texts("prompt.commands.mention", prefix=turn.platform.traits.command_prefix))
         return [PromptMessage("system", clip(" ".join(lines), tokens))]
 
 

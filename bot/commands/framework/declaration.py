@@ -5,6 +5,7 @@
 
 The parameters after `call` are its options. Its texts are `commands.<path>.about` and `commands.<path>.option.<name>`.
 One that is in the menu or has a form also needs `commands.<path>.title`, and a field `commands.<path>.field.<name>`.
+`commands.<path>.keywords` may list further words by which a question to the bot finds it.
 """
 
 import inspect

@@ -30,6 +30,7 @@ class PlatformTraits:
     speaks_when_unmapped: bool = False
     is_by_invitation: bool = False  # any stranger can reach the bot, so only the owner or an invite enables a chat
     reply_window: int | None = None  # for how long after a chat's last message the bot may write there
+    command_prefix: str = "/"  # what people type before a command's name
 
 
 class Platform(Protocol):

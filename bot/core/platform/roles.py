@@ -1,6 +1,6 @@
 """Defines how the bot asks a platform for a member's roles, and for a channel's parent and category."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from repositories.records import Role
@@ -40,3 +40,11 @@ class HasChatAdmins(Protocol):
 
     async def is_admin(self, home_id: str, member_id: str) -> bool:
         """Raises `PlatformError` if it cannot be told."""
+
+
+@runtime_checkable
+class KnowsAdmins(Protocol):
+    """A platform that can tell admins from other members without a request."""
+
+    def admins_among(self, home_id: str, member_ids: Iterable[str]) -> set[str]:
+        """Those of these members who were admins there when the platform last said."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 
 import discord
@@ -14,11 +14,12 @@ from bot.core.platform.history import PlatformHistory
 from bot.core.platform.permissions import ServerRole
 from bot.core.platform.protocol import Button, PlatformTraits
 from bot.core.platform.senders import PlatformMessageSender, SenderProfile
+from bot.core.platform.topics import ConversationTopic
 from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.history import DiscordHistory
-from bot.platforms.discord.identity import NAME, qualified, snowflake
+from bot.platforms.discord.identity import NAME, is_account, is_masked, qualified, snowflake
 from bot.platforms.discord.permissions import fetch_role_ids, to_reader
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.roles import DiscordRoleAndParentLookup
@@ -27,6 +28,7 @@ from bot.platforms.discord.webhooks import DiscordWebhookManager
 from repositories.audience.permissions import ChannelPermissions, ServerMember
 from repositories.groups.conversations import Conversation
 from repositories.messages.thread_titles import TITLE_ID
+from repositories.records import Role
 
 MESSAGE_LENGTH = 2000
 CANNOT_REPLY_WITHOUT_HISTORY = 160002
@@ -58,6 +60,20 @@ class DiscordPlatform:
     @property
     def role_lookup(self) -> DiscordRoleAndParentLookup:
         return DiscordRoleAndParentLookup(self._client)
+
+    def topic(self, conversation_id: str) -> ConversationTopic:
+        channel = self._client.get_channel(snowflake(conversation_id))
+        parent = channel.parent if isinstance(channel, discord.Thread) else None
+        if is_masked(parent or channel):
+            return ConversationTopic()
+        return ConversationTopic(getattr(parent or channel, "topic", None) or "", parent.name if parent else "")
+
+    def admins_among(self, home_id: str, member_ids: Iterable[str]) -> set[str]:
+        client, accounts = self._client, filter(is_account, member_ids)
+        known = filter(None, (client.recent_members.get(snowflake(home_id), snowflake(each)) for each in accounts))
+        return {
+            qualified(each.id) for each in known if client.translator.role(each, each.guild_permissions) >= Role.ADMIN
+        }
 
     @property
     def owner_id(self) -> str | None:

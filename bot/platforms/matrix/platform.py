@@ -1,7 +1,7 @@
 """Implements the `Platform` protocol on Matrix."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from bot.core.formatting.tables import flatten_tables
@@ -9,6 +9,7 @@ from bot.core.platform.actions import PlatformActions
 from bot.core.platform.bridge import BridgeEvent
 from bot.core.platform.errors import MessageGone, PlatformRefused
 from bot.core.platform.protocol import Button, PlatformTraits
+from bot.core.platform.topics import ConversationTopic
 from bot.platforms.matrix.actions import MatrixActions
 from bot.platforms.matrix.content import edit_content, in_reply, text_content
 from bot.platforms.matrix.event_sender import MatrixEventSender
@@ -25,7 +26,9 @@ class MatrixPlatform:
 
     name = NAME
     # A reply is sent whole, since each edit is one more event that every server in the room keeps.
-    traits = PlatformTraits(MESSAGE_LENGTH, typing_interval=10, sends_once_per_key=True, is_by_invitation=True)
+    traits = PlatformTraits(
+        MESSAGE_LENGTH, typing_interval=10, sends_once_per_key=True, is_by_invitation=True, command_prefix="!"
+    )
 
     def __init__(self, event_sender: MatrixEventSender, translator: MatrixEventTranslator) -> None:
         self._event_sender, self._rooms, self._homeserver = event_sender, event_sender.rooms, event_sender.homeserver
@@ -81,6 +84,14 @@ class MatrixPlatform:
         if not await self.has_member(home_id, member_id):
             return False
         return (await self._rooms.get(matrix_id_of(home_id))).is_moderator(matrix_id_of(member_id))
+
+    def admins_among(self, home_id: str, member_ids: Iterable[str]) -> set[str]:
+        room = self._rooms.known(matrix_id_of(home_id))
+        return {each for each in member_ids if room and room.is_moderator(matrix_id_of(each))}
+
+    def topic(self, conversation_id: str) -> ConversationTopic:
+        room = self._rooms.known(matrix_id_of(conversation_id))
+        return ConversationTopic(room.topic if room else "")
 
     def link(self, conversation: Conversation, message_id: str) -> str | None:
         target = matrix_id_of(conversation.id)

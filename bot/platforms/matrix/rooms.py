@@ -60,6 +60,10 @@ class MatrixRoomState:
             channel_id, name, ChatWorkspace(channel_id, name), is_public=True, is_direct=bool(direct_user_id)
         )
 
+    @property
+    def topic(self) -> str:
+        return self._setting("m.room.topic").text("topic")
+
     def has(self, user_id: str, *memberships: str) -> bool:
         return self.members.get(user_id, NO_FIELDS).text("membership") in memberships
 
@@ -112,6 +116,9 @@ class MatrixRoomCache:
         state = MatrixRoomState(room_id, self.own_id)
         state.apply(await self._homeserver.state(room_id))
         return self._states.setdefault(room_id, state)
+
+    def known(self, room_id: str) -> MatrixRoomState | None:
+        return self._states.get(room_id)
 
     def forget(self, room_id: str) -> None:
         self._states.pop(room_id, None)

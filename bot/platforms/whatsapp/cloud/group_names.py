@@ -1,4 +1,4 @@
-"""Looks up what WhatsApp groups are called, which the Cloud API's messages do not say."""
+"""Looks up what WhatsApp groups are called and how they are described, which the Cloud API's messages do not say."""
 
 from dataclasses import dataclass, field
 
@@ -21,6 +21,7 @@ class WhatsAppGroupNameCache:
     graph: WhatsAppGraphClient
     rooms: RoomService
     clock: Clock
+    descriptions: dict[str, str]  # by conversation; each lookup renews one
     _known: dict[str, tuple[str, int]] = field(default_factory=dict)  # the subject, and until when it holds
 
     async def channel(self, group_id: str) -> ChannelInfo:
@@ -35,7 +36,9 @@ class WhatsAppGroupNameCache:
 
     async def _look_up(self, group_id: str) -> tuple[str, int]:
         try:
-            if subject := (await self.graph.get(group_id, "subject", seconds=LOOKUP_SECONDS)).get("subject"):
+            group = await self.graph.get(group_id, "subject", "description", seconds=LOOKUP_SECONDS)
+            self.descriptions[group_conversation(group_id)] = str(group.get("description") or "")
+            if subject := group.get("subject"):
                 return str(subject), self.clock() + HOUR
         except PlatformError as error:
             log.warning("subject_unknown", conversation=group_conversation(group_id), cause=error)

@@ -7,6 +7,7 @@ from bot.core.log import Log
 from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Button, PlatformTraits
+from bot.core.platform.topics import ConversationTopic
 from bot.platforms.whatsapp.cloud.actions import WhatsAppCloudActions
 from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient, WhatsAppTokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
@@ -43,9 +44,13 @@ class WhatsAppCloudPlatform:
     ) -> None:
         self._graph, self._windows, self._texts, self._clock = graph, windows, texts, clock
         self.actions: PlatformActions = WhatsAppCloudActions(graph, self._address, fetch_awaited)
+        self.group_descriptions: dict[str, str] = {}  # by conversation; they are looked up with the names
 
     def format(self, markdown: str) -> str:
         return to_whatsapp(markdown)
+
+    def topic(self, conversation_id: str) -> ConversationTopic:
+        return ConversationTopic(self.group_descriptions.get(conversation_id, ""))
 
     def direct_chat(self, member_id: str) -> str:
         return qualified(CLOUD, address_of(member_id))

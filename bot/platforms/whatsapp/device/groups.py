@@ -17,6 +17,7 @@ class WhatsAppGroupInfo:
     channel: ChannelInfo
     members: Mapping[str, list[str]]  # all of a member's addresses, by each of them
     admins: frozenset[str]
+    description: str = ""
 
     def has(self, any_of: Iterable[str]) -> bool:
         return any(each in self.members for each in any_of)
@@ -46,6 +47,9 @@ class WhatsAppGroupCache:
         joined = await self._connection.call(lambda client: client.get_joined_groups())
         return [self.remember(info) for info in joined if not info.GroupParent.IsParent]  # a community has no chat
 
+    def known(self, group: str) -> WhatsAppGroupInfo | None:
+        return self._infos.get(group)
+
     def forget(self, group: str) -> None:
         self._infos.pop(group, None)
 
@@ -56,5 +60,5 @@ class WhatsAppGroupCache:
             members |= dict.fromkeys(theirs, theirs)
             admins.update(theirs if participant.IsAdmin or participant.IsSuperAdmin else ())
         channel = chat_channel(qualified(DEVICE, group), info.GroupName.Name or info.JID.User)
-        self._infos[group] = WhatsAppGroupInfo(channel, members, frozenset(admins))
+        self._infos[group] = WhatsAppGroupInfo(channel, members, frozenset(admins), info.GroupTopic.Topic)
         return self._infos[group]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from cachetools import FIFOCache
 from neonize.client import NewClient
@@ -14,6 +14,7 @@ from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import MessageNotSent, PlatformRefused
 from bot.core.platform.protocol import Button, PlatformTraits
+from bot.core.platform.topics import ConversationTopic
 from bot.platforms.whatsapp.device.actions import WhatsAppDeviceActions
 from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, to_jid
 from bot.platforms.whatsapp.device.downloads import WhatsAppDeviceDownloader
@@ -128,6 +129,14 @@ class WhatsAppDevicePlatform:
             return False
         admins = (await self._groups.group_info(address_of(home_id))).admins
         return not admins.isdisjoint((await self._users.identify(address_of(member_id))).addresses)
+
+    def admins_among(self, home_id: str, member_ids: Iterable[str]) -> set[str]:
+        group_info = self._groups.known(address_of(home_id))
+        return {qualified(DEVICE, each) for each in group_info.admins}.intersection(member_ids) if group_info else set()
+
+    def topic(self, conversation_id: str) -> ConversationTopic:
+        group_info = self._groups.known(address_of(conversation_id))
+        return ConversationTopic(group_info.description if group_info else "")
 
     def link(self, conversation: Conversation, message_id: str) -> None:
         return None
