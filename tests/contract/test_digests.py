@@ -155,3 +155,17 @@ async def test_it_waits_for_whatsapps_window_at_no_cost(on, chat, model, schedul
     await wait(on, MINUTE, MINUTE)
 
     assert ["News of Oslo" in each for each in on.replies(chat)] == [True]
+
+
+@on_discord
+async def test_a_used_up_budget_is_not_passed(on, chat, model):
+    on.world.clock.advance(DAY - on.world.clock() % DAY + HOUR)  # so that the day's budget is not renewed
+    await on.command(chat, "Olga", "remind digest", when="every 12 hours")
+    await on.command(chat, "Olga", "config set", key="budget", value="1 tokens/day")
+    await talk(on, chat, "Oslo")
+    await on.say(chat, "Ben", "@bot hello")
+    asked = len(model.requests)
+    await wait(on, 12 * HOUR, 5 * MINUTE, 5 * MINUTE)
+
+    assert ["I have no summary" in each for each in digests(on, chat)] == [True]
+    assert len(model.requests) == asked
