@@ -57,6 +57,7 @@ class Pipeline:
             conversation_id = trigger.channel.id
         stopwatch.begin("wait")
         await self.admission.proxies.wait_for_copies(conversation_id)
+        await self.admission.pieces.wait_for_the_rest(conversation_id)
         outcomes = []
         async with self.channel_locks.hold(conversation_id):
             stopwatch.begin("plan")
@@ -64,12 +65,17 @@ class Pipeline:
             while turns:
                 turns[0].stopwatch.take_over(stopwatch)
                 outcome = await self.replies.deliver(turns.pop(0), self._compose)
+                self.admission.pieces.end(conversation_id, outcome.turn.record, starts_over=outcome.starts_over)
+                if outcome.starts_over:
+                    turns[:0] = await self.planner.plan_again(outcome.turn)
+                    continue
                 await apply_effects(self.effects, outcome)
                 outcomes.append(outcome)
                 turns[:0] = await self.planner.plan_next(outcome.turn)
         return PipelineResult(Disposition.RUN, outcomes)
 
     async def _compose(self, turn: Turn, sink: ReplySink) -> GenerationResult:
+        self.admission.pieces.begin(turn.room.id, turn.record, sink)
         await self.traces.register(turn)
         turn.stopwatch.begin("tools")
         await turn.model.refresh()

@@ -90,6 +90,13 @@ class TurnPlanner:
         cutoff = stale_before(room, self._clock())
         return [await self._plan(record, room, cutoff)] if record else []
 
+    async def plan_again(self, outdated: Turn) -> list[Turn]:
+        """Return the same turn with the messages that have come since. It keeps its id, and so its tools' effects."""
+        if self._is_closed or not (room := await self._rooms.find(outdated.room.id)):
+            return []
+        record = await room.store.queue.extend(room.id, outdated.record)
+        return [await self._plan(record, room, stale_before(room, self._clock()))] if record else []
+
     def preview_turn(self, room: Room, role: Role, member: Member | None = None) -> Turn:
         """Return the turn that someone with this role would get now. It has no question, and is never run."""
         alone = PersonaRound(PersonaSet(room, self._bot_name).default.id)

@@ -8,6 +8,7 @@ from bot.chat.admission.access.proxies import ProxyTracker
 from bot.chat.admission.addressing import AddressingRules
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import AdmissionNotices
+from bot.chat.admission.pieces import QuestionPieces
 from bot.chat.admission.stage import Admission
 from bot.chat.admission.updates import MessageUpdater
 from bot.chat.attachments.decoder import AttachmentDecoder
@@ -78,6 +79,7 @@ class SharedComponents:
             speaker_selector=self.speaker_selector,
             check_budget=self.budget,
             proxies=proxies,
+            pieces=QuestionPieces(platforms, environment.bot_name, deps.piece_wait_seconds),
             notices=notices,
             listeners=[FactExtractionEnqueuer(clock), self.recap_queue.enqueue_message],
             clock=clock,

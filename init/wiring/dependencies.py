@@ -28,3 +28,4 @@ class BotDependencies:
     plugins: Sequence[Plugin | BrokenPlugin] = ()
     clock: Clock = system_clock
     redelivery_seconds: tuple[float, ...] = ReplyTimeouts.redelivery_seconds
+    piece_wait_seconds: float = 4  # for the rest of a question that is plainly incomplete

@@ -29,11 +29,12 @@ from repositories.turns.turns import THIS_TURN, ReplyDraft, end_turn
 WAITING = f"{HERE} AND turn_id IS NULL"
 STALE = f"{WAITING} AND (SELECT sent_at FROM messages WHERE seq = message_seq) < :before"
 MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
+PIECE = "piece"  # the rule of a message that adds to its author's question
 # How surely a message wants an answer, by the rule that admitted it. Under any other rule, nobody has asked.
 MUST_ANSWER = frozenset(
     {"mention", "role", "reply", "direct", "name", "persona", "trigger_word", "reposted", "reminder"}
 )
-PROBABLY_ASKED = frozenset({"named", "always", *FollowUpRule})
+PROBABLY_ASKED = frozenset({"named", "always", PIECE, *FollowUpRule})
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,7 @@ class TurnRecord:
     redo: SwipeTurnDetails | None = None
     round: PersonaRound = field(default_factory=PersonaRound)
     follows_on: bool = False  # another persona has answered its questions before it
+    restarts: int = 0  # how often this process has begun it again, because a question grew
 
     @property
     def question_id(self) -> str | None:
@@ -178,6 +180,31 @@ class TurnQueue(GroupRepository):
             ):
                 return await _load_unfinished(tx, turn_id)
             return None
+
+        return await self._db.write(work)
+
+    async def extend(self, conversation_id: str, turn: TurnRecord) -> TurnRecord | None:
+        """Add what waits for the same personas to a turn that has shown nothing, and move its horizon to now.
+
+        Other people's questions join too: the model is about to see them, and they would be answered twice.
+        """
+
+        async def work(tx: Transaction) -> TurnRecord | None:
+            if not await tx.execute(
+                f"""UPDATE turns SET
+                    horizon_at = COALESCE((SELECT MAX(sent_at) FROM messages WHERE {HERE}), horizon_at),
+                    horizon_seq = COALESCE((SELECT MAX(seq) FROM messages), horizon_seq) WHERE {THIS_TURN}""",
+                conversation=conversation_id,
+                turn=turn.id,
+            ):
+                return None
+            await tx.execute(
+                f"""UPDATE triggers SET turn_id = :turn WHERE {WAITING}
+                    AND lineup IN (SELECT lineup FROM triggers WHERE turn_id = :turn AND group_id = :group)""",
+                conversation=conversation_id,
+                turn=turn.id,
+            )
+            return replace(await _load_unfinished(tx, turn.id), restarts=turn.restarts + 1)
 
         return await self._db.write(work)
 

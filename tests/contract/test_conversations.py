@@ -221,3 +221,16 @@ async def test_it_may_stay_silent_when_its_name_only_comes_up(on, chat, model):
     await on.say(chat, "Ben", "I showed Kith to my sister")
 
     assert (on.replies(chat), len(model.requests)) == ([], 1)
+
+
+@on_chat_services
+async def test_a_question_in_two_pieces_gets_one_answer(on, chat, model):
+    model.will(gate := Gate(), "Never said.")
+    asking = asyncio.create_task(on.say(chat, "Ben", "@bot how warm is it?"))
+    await gate.reached.wait()
+
+    await on.say(chat, "Ben", "in Oslo")
+    await asking
+
+    assert on.replies(chat) == ["Okay."]
+    assert model.last.text.endswith("Ben: in Oslo")

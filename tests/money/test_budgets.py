@@ -145,9 +145,9 @@ async def test_one_notice_serves_all_who_asked_together(world):
 
 async def test_a_member_at_their_limit_does_not_stop_those_who_asked_with_them(world):
     await world.configure(member_budget="1000 tokens/day")
-    world.model.will(gate := Gate(), "Okay.", Reports(1000, 100))
+    world.model.will("Okay.", gate := Gate(), Reports(1000, 100))
     world.discord.say(world.general, world.ben, "@bot hello")
-    await gate.reached.wait()
+    await eventually(lambda: world.general.shown)
     for member in (world.cleo, world.ben):
         world.discord.say(world.general, member, "@bot and me?")
     await eventually(lambda: len(world.query("SELECT 1 FROM triggers WHERE turn_id IS NULL")) == 2)

@@ -61,6 +61,7 @@ class World:
         self.general = discord.channel(self.server, "general")
         self.traits = replace(TRAITS, edit_interval=0.005)
         self.more_variables = {}  # for every start, such as those of another platform
+        self.piece_wait_seconds = 0
         self.stand_ins = {}  # by the name of a platform's module: what to call in place of its `transport`
         self._serving, self._opened = None, contextlib.AsyncExitStack()
 
@@ -103,6 +104,7 @@ class World:
         deps = BotDependencies(
             environment, platform_deps.catalog, self.storage, models, recall, platforms, plugins, self.clock, (0, 0)
         )
+        deps = replace(deps, piece_wait_seconds=self.piece_wait_seconds)
         self.bot = assemble(deps)
         unattended = replace(
             self.bot, periodic_tasks=[task for task in self.bot.periodic_tasks if task.name not in ON_REQUEST]

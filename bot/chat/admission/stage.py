@@ -10,6 +10,7 @@ from bot.chat.admission.access.rules import BLOCKS, CHAT, PERSONA
 from bot.chat.admission.addressing import BY_CHANCE, AddressingRules, resolve_bridged_reply
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import AdmissionNotices
+from bot.chat.admission.pieces import QuestionPieces
 from bot.chat.admission.votes import VOTED, vote_in
 from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import Room, RoomService
@@ -39,6 +40,7 @@ class Admission:
     speaker_selector: SpeakerSelector
     check_budget: BudgetCheck
     proxies: ProxyTracker
+    pieces: QuestionPieces
     notices: AdmissionNotices
     listeners: Sequence[MessageListener]
     clock: Clock
@@ -109,6 +111,8 @@ class Admission:
     async def _judge(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:
         """Check in turn: addressing, access, budget, cooldowns. `RUN` starts the cooldowns, unless nobody asked."""
         verdict = await self.addressing.judge(message, room, self.clock())
+        if piece := await self.pieces.judge(message, room, verdict):
+            verdict = piece
         if verdict.disposition is not Disposition.RUN:
             return verdict
         if await is_from_proxy(message, room) and await _has_rules_about_people(room):
@@ -119,6 +123,8 @@ class Admission:
             return lineup.verdict
         if over_budget := await self.check_budget(room, message.author, lineup):
             return over_budget
+        if piece and piece.lineup == lineup and not message.addressing:  # one question has one cooldown
+            return piece
         checker = self.access_checker
         apply_cooldowns = checker.check_cooldowns if verdict.rule == BY_CHANCE else checker.start_cooldowns
         if denial := await apply_cooldowns(room, asker, message.sent_at):
@@ -150,6 +156,8 @@ class Admission:
             disposition = await room.store.proxied_questions.join(record, role, turn_id)
         elif record.verdict.disposition is Disposition.RUN:
             disposition = await room.store.queue.offer(record, role, QUEUE_CAPACITY)
+            if disposition is Disposition.RUN:
+                self.pieces.note(record, room)
         else:
             disposition = await room.store.timeline.append(record)
         if disposition not in HIDDEN_FROM_LISTENERS:

@@ -76,7 +76,7 @@ class ReplyService:
             if not turn.record.draft:
                 outcome = await self._write(turn, sender, hook_runner, compose)
             turn.stopwatch.begin("deliver")
-            if not _is_failed_retry(turn, outcome.draft):
+            if not (outcome.starts_over or _is_failed_retry(turn, outcome.draft)):
                 await self._show_final(sender, await final_text(turn, outcome.draft))
             if sender.is_in_doubt:
                 draft = replace(outcome.draft, ending=TurnState.FAILED, failure="unconfirmed", marks=())

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from bot.chat.admission.pieces import MOST_PIECES
 from bot.chat.delivery.hooks import HookRunner
 from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.planning import Turn
@@ -31,7 +32,15 @@ class ReplySink:
     only with the final text.
     """
 
-    def __init__(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, stop: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        turn: Turn,
+        sender: ReplySender,
+        hook_runner: HookRunner,
+        stop: Callable[[], None],
+        interrupt: Callable[[], None],
+    ) -> None:
+        self._interrupt = interrupt
         self._turn, self._sender, self._hook_runner, self._stop = turn, sender, hook_runner, stop
         settings = turn.room.settings
         waits_for_success = turn.record.is_unasked or settings[FAILURE_STRATEGY] == FailureStrategy.ADD_ON_SUCCESS
@@ -44,6 +53,8 @@ class ReplySink:
         self.has_acted = False  # people have seen something other than words
         self.has_looped = False
         self.has_shown = False  # some of its words have been sent
+        self.is_outdated = False  # its question has grown, so none of it is to be shown
+        self._runs_tools = False
         self._may_stay_silent = turn.record.may_stay_silent
         self._earlier_rounds, self._written = CitedText(), ""
         self._given: GivenSources = {}
@@ -68,6 +79,28 @@ class ReplySink:
     @property
     def round_has_begun(self) -> bool:
         return bool(self._written)
+
+    @property
+    def can_start_over(self) -> bool:
+        record = self._turn.record
+        is_seen = self.has_shown or self.has_acted or record.parts or record.sends_begun or self._closed.is_set()
+        return not (is_seen or record.redo or record.follows_on) and record.restarts < MOST_PIECES
+
+    def start_over(self) -> None:
+        """Give this reply up, unless people have seen some of it. Tools that are running may finish first."""
+        if self.can_start_over:
+            self.is_outdated = True
+            if not self._runs_tools:
+                self._interrupt()
+
+    @contextlib.contextmanager
+    def running_tools(self) -> Iterator[None]:
+        """Put off starting over, since a call that is cut short may take effect without being recorded."""
+        self._runs_tools = True
+        try:
+            yield
+        finally:
+            self._runs_tools = False
 
     def begin_round(self, other_speakers: frozenset[str], calls: TextToolCallParser, given: GivenSources) -> None:
         """Start collecting the model's next answer, keeping the text of the turn's earlier ones."""
@@ -113,7 +146,7 @@ class ReplySink:
         if self._may_stay_silent:
             await self._wait_until_it_speaks()
         await self._type_until_words_show()
-        while not self._closed.is_set():
+        while not (self._closed.is_set() or self.is_outdated):
             self._changed.clear()
             self.has_shown = True
             try:

@@ -33,6 +33,11 @@ class Outcome:
     usage: TokenUsage = field(default_factory=TokenUsage)
     error: ModelError | None = None
 
+    @property
+    def starts_over(self) -> bool:
+        """Whether its question grew before anything was shown, so that the turn is to be planned again."""
+        return self.draft.ending is TurnState.PENDING
+
 
 def is_discarded(turn: Turn, draft: ReplyDraft) -> bool:
     if turn.record.is_unasked and not turn.record.is_scheduled:  # people's talk stays, whatever became of the turn
@@ -57,13 +62,16 @@ class GenerationRun:
     """Streams one turn's reply into its sink, and makes a draft of it, even after a stop, timeout or error."""
 
     def __init__(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, seconds: float) -> None:
-        self.turn, self.sink = turn, ReplySink(turn, sender, hook_runner, self.stop)
+        self.turn, self.sink = turn, ReplySink(turn, sender, hook_runner, self.stop, self._interrupt)
         self.is_running, self._was_stopped = True, False
         self._hook_runner, self._seconds, self._deadline = hook_runner, seconds, asyncio.timeout(seconds)
 
     def stop(self) -> None:
         """Close the request to the model, and keep what it has written."""
         self._was_stopped = True
+        self._interrupt()
+
+    def _interrupt(self) -> None:
         if self.is_running and not self._deadline.expired():
             self._deadline.reschedule(0)
 
@@ -73,6 +81,8 @@ class GenerationRun:
         progress = asyncio.create_task(sink.show_progress())
         try:
             outcome = await self._compose(compose)
+            if sink.is_outdated and not self._was_stopped:
+                return Outcome(turn, ReplyDraft("", TurnState.PENDING))
             citations = sink.reply.citations if turn.references.has_any else ()
             draft = _to_keep(turn, replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks)), citations=citations))
             sink.close()

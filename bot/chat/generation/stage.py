@@ -65,14 +65,19 @@ class ReplyGenerator:
             completion = await self._ask_with_image_fallback(state, is_last=not rounds_left)
             usage += completion.usage
             called = {call.name for call in completion.tool_calls}
-            if stays_silent := STAY_SILENT in called and STAY_SILENT in toolbox.offers:
-                await toolbox.apply_effects(completion, state.context.budget.results)
-            if stays_silent or not called or not rounds_left:
+            stays_silent = STAY_SILENT in called and STAY_SILENT in toolbox.offers
+            if not called or sink.is_outdated or not (rounds_left or stays_silent):
                 break
-            state.add_results(await toolbox.answer(completion, state.context.budget.results))
-            if called == {"react"} and context.turn.record.may_stay_silent and sink.has_acted and not sink.text:
+            with sink.running_tools():
+                if stays_silent:
+                    await toolbox.apply_effects(completion, state.context.budget.results)
+                    break
+                state.add_results(await toolbox.answer(completion, state.context.budget.results))
+            has_only_reacted = called == {"react"} and sink.has_acted and not sink.text
+            if sink.is_outdated or (has_only_reacted and context.turn.record.may_stay_silent):
                 break
-        self.contexts.files.describe_later(context.turn, state.context.attached)
+        if not sink.is_outdated:
+            self.contexts.files.describe_later(context.turn, state.context.attached)
         return GenerationResult(completion.finish, usage, stays_silent)
 
     async def _ask_with_image_fallback(self, state: _ToolLoopState, *, is_last: bool) -> Completion:

@@ -166,7 +166,7 @@ def replayable(completion: Completion) -> PromptMessage:
 
 async def earlier_effects(turn: Turn) -> list[tuple[str, str]]:
     """Return the tool and the result of each call that took effect before the turn was interrupted."""
-    if turn.record.attempt == 1:
+    if turn.record.attempt == 1 and not turn.record.restarts:
         return []
     effects = await turn.room.store.turns.effects(turn.id)
     return [(key.partition(" ")[0], result) for key, result in effects if " " in key]  # the rest are side posts

@@ -31,6 +31,7 @@ class PlatformTraits:
     is_by_invitation: bool = False  # any stranger can reach the bot, so only the owner or an invite enables a chat
     reply_window: int | None = None  # for how long after a chat's last message the bot may write there
     command_prefix: str = "/"  # what people type before a command's name
+    has_whole_questions: bool = False  # the sender waits for each answer, so no question comes in pieces
 
 
 class Platform(Protocol):

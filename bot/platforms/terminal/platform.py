@@ -36,7 +36,10 @@ class TerminalPlatform:
         self.actions: PlatformActions = TerminalActions(self._show_above, downloads)
         is_screen = console.is_terminal
         self.traits = PlatformTraits(
-            UNLIMITED, edit_interval=0.05 if is_screen else None, typing_interval=60 if is_screen else None
+            UNLIMITED,
+            edit_interval=0.05 if is_screen else None,
+            typing_interval=60 if is_screen else None,
+            has_whole_questions=True,
         )
         self.has_reader = True
         self._live: Live | None = None

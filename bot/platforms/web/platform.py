@@ -23,7 +23,9 @@ class WebPlatform:
     """
 
     name = WEB
-    traits = PlatformTraits(LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True)
+    traits = PlatformTraits(
+        LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True, has_whole_questions=True
+    )
 
     def __init__(self) -> None:
         self.actions: PlatformActions = _WebActions(self._publish)

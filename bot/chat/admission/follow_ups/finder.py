@@ -45,10 +45,10 @@ class FollowUpFinder:
             if len(earlier) == len(recent) and not (last and last.is_owed):
                 self._without_exchange[room.id, author_id] = True
             return None
-        line = ChatLine(author_id, message.text, _author_of(message.reply_to, earlier))
+        line = ChatLine(author_id, message.text, author_of(message.reply_to, earlier))
         if not rule_by_wording(line, exchange):  # which spares reading the names
             return None
-        rule = follow_up_rule(line, exchange, await _names(room), await room.store.index.language())
+        rule = follow_up_rule(line, exchange, await member_names(room), await room.store.index.language())
         return AdmissionVerdict(Disposition.RUN, rule, last.lineup) if rule else None
 
 
@@ -66,14 +66,14 @@ def _exchange_after(answer: AnswerToMember, timeline: Sequence[Message], message
 
 
 def _recipient(message: Message, timeline: Sequence[Message]) -> str | None:
-    return SELF_ID if message.disposition == Disposition.RUN else _author_of(message.reply_to, timeline)
+    return SELF_ID if message.disposition == Disposition.RUN else author_of(message.reply_to, timeline)
 
 
-def _author_of(platform_id: str | None, timeline: Sequence[Message]) -> str | None:
+def author_of(platform_id: str | None, timeline: Sequence[Message]) -> str | None:
     return platform_id and next((each.author.id for each in timeline if each.platform_id == platform_id), SOMEONE)
 
 
-async def _names(room: Room) -> MemberNames:
+async def member_names(room: Room) -> MemberNames:
     names = {each.id: [each.name] for each in await room.store.members.consenting() if each.id != SELF_ID}
     with_aliases = await room.store.aliases.shown(room.audience)
     return MemberNames(names | {key: [each.member.name, *each.aliases] for key, each in with_aliases.items()})
