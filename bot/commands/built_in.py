@@ -1,4 +1,7 @@
-"""Lists the commands that come with Kith, in the order of `/help`."""
+"""Lists the commands that come with Kith, in the sections and the order of `/help`."""
+
+from collections.abc import Collection
+from dataclasses import replace
 
 from bot.commands.admin import (
     access,
@@ -32,43 +35,36 @@ from bot.commands.general import (
 )
 from bot.commands.memory import documents, facts, lore, notes, recap, scene
 from bot.commands.personas import files, manage, play, presets
+from bot.services.command_spec import BackEnd, HelpSection
+
+MODULES = {
+    HelpSection.REPLIES: (help, why, control, swipes, status),
+    HelpSection.MEMORY: (facts, notes, documents, names),
+    HelpSection.ORGANISING: (catchup, remind),
+    HelpSection.STORIES: (manage, play, files, scene, recap, lore, presets, imagine, appearance),
+    HelpSection.YOU: (language, privacy, transfer),
+    HelpSection.GROUP: (
+        setup,
+        config,
+        access,
+        model,
+        model_keys,
+        usage,
+        group,
+        audience,
+        backfill,
+        bridge,
+        mcp,
+        dashboard,
+    ),
+}
 
 
-def built_in_commands() -> list[Command]:
+def built_in_commands(back_ends: Collection[BackEnd] = tuple(BackEnd)) -> list[Command]:
+    """Return them all. Those that need another back end than these are marked as not to be listed."""
     return [
-        *help.COMMANDS,
-        *setup.COMMANDS,
-        *status.COMMANDS,
-        *why.COMMANDS,
-        *control.COMMANDS,
-        *swipes.COMMANDS,
-        *scene.COMMANDS,
-        *catchup.COMMANDS,
-        *recap.COMMANDS,
-        *manage.COMMANDS,
-        *play.COMMANDS,
-        *files.COMMANDS,
-        *config.COMMANDS,
-        *access.COMMANDS,
-        *model.COMMANDS,
-        *model_keys.COMMANDS,
-        *usage.COMMANDS,
-        *group.COMMANDS,
-        *audience.COMMANDS,
-        *backfill.COMMANDS,
-        *bridge.COMMANDS,
-        *facts.COMMANDS,
-        *notes.COMMANDS,
-        *documents.COMMANDS,
-        *lore.COMMANDS,
-        *presets.COMMANDS,
-        *remind.COMMANDS,
-        *imagine.COMMANDS,
-        *appearance.COMMANDS,
-        *mcp.COMMANDS,
-        *names.COMMANDS,
-        *language.COMMANDS,
-        *privacy.COMMANDS,
-        *transfer.COMMANDS,
-        *dashboard.COMMANDS,
+        replace(each, section=section, is_listed=not each.needs or each.needs in back_ends)
+        for section, modules in MODULES.items()
+        for module in modules
+        for each in module.COMMANDS
     ]

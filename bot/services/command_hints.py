@@ -81,7 +81,7 @@ class CommandHintsSource:
 
     def _commands_in(self, texts: Texts) -> list[_CommandTerms]:
         if texts.language not in self._terms:
-            self._terms[texts.language] = [_CommandTerms.of(each, texts) for each in self._commands]
+            self._terms[texts.language] = [_CommandTerms.of(each, texts) for each in self._commands if each.is_listed]
         return self._terms[texts.language]
 
     async def _usable(self, turn: Turn, commands: Sequence[CommandSpec]) -> list[CommandSpec]:

@@ -1,11 +1,48 @@
 """Describes a chat command without its handler: what `/help`, the access rules and the dashboard need to know."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from enum import StrEnum, auto
 
 from locales import Refusal, Texts
 from repositories.records import Role
 
 EXEMPT_TOPICS = ("access", "privacy", "why")  # no access rule can take these from anyone
+
+
+class BackEnd(StrEnum):
+    """What the operator must have set up for a command to be of use."""
+
+    IMAGES = auto()
+    DASHBOARD = auto()
+    MATRIX = auto()
+
+
+class HelpSection(StrEnum):
+    """The headings of `/help`, in order."""
+
+    REPLIES = auto()
+    MEMORY = auto()
+    ORGANISING = auto()
+    STORIES = auto()
+    YOU = auto()
+    GROUP = auto()
+    PLUGINS = auto()
+
+
+class ChatKind(StrEnum):
+    """The kinds of conversation in which people want different commands."""
+
+    UNMAPPED = auto()
+    DIRECT = auto()
+    SHARED = auto()
+
+
+@dataclass(frozen=True)
+class Featured:
+    """Marks a command that `/help` may open with, the lowest `rank` first. It needs the text `example`."""
+
+    rank: int
+    where: tuple[ChatKind, ...] = (ChatKind.DIRECT, ChatKind.SHARED)
 
 
 @dataclass(frozen=True)
@@ -25,6 +62,11 @@ class CommandSpec:
     role: Role
     of_place: bool = False  # the role counts in the conversation's own workspace, not in its group
     is_paid: bool = False  # it calls a model, so the rules for answers and the cooldowns apply to it
+    _: KW_ONLY
+    needs: BackEnd | None = None
+    featured: Featured | None = None
+    section: HelpSection = field(default=HelpSection.PLUGINS, compare=False)
+    is_listed: bool = True  # False without its back end. Whoever types it all the same is told what is missing
 
     @property
     def obeys_rules(self) -> bool:
@@ -46,6 +88,10 @@ class CommandSpec:
     def keywords(self, texts: Texts) -> str:
         """Further words in which people ask for it. Only the commands that are often asked for have any."""
         return texts.templates.get(f"commands.{'.'.join(self.path)}.keywords", "")
+
+    def example(self, texts: Texts) -> str:
+        """A whole use of it, without the platform's prefix."""
+        return texts(f"commands.{'.'.join(self.path)}.example")
 
     def about_option(self, option: OptionSpec, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")

@@ -28,6 +28,7 @@ from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
 from bot.plugins.installer import InstalledPlugins, install
 from bot.plugins.plugin import Plugin
+from bot.services.command_spec import BackEnd
 from init.wiring.components import SharedComponents
 from init.wiring.dependencies import BotDependencies
 from init.wiring.web_tools import web_tools
@@ -46,7 +47,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
     built_in = [
         Plugin(
             "chat",
-            commands=built_in_commands(),
+            commands=built_in_commands(_back_ends(deps, shared)),
             settings=built_in_settings(),
             steady_sources=[
                 SystemPromptSource(),
@@ -93,3 +94,14 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         Plugin("mcp", tool_sources=[shared.mcp.tools]),
     ]
     return install(built_in, deps.plugins, deps.catalog)
+
+
+def _back_ends(deps: BotDependencies, shared: SharedComponents) -> list[BackEnd]:
+    environment = deps.environment
+    may_be_elsewhere = bool(environment.shard_ids)  # one process registers the commands of all
+    is_set_up = {
+        BackEnd.IMAGES: shared.media.image.has_a_backend,
+        BackEnd.DASHBOARD: bool(environment.http_port) or may_be_elsewhere,
+        BackEnd.MATRIX: BackEnd.MATRIX in environment.platforms or may_be_elsewhere,
+    }
+    return [each for each in BackEnd if is_set_up[each]]

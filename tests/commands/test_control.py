@@ -1,3 +1,5 @@
+import re
+
 from tests.support.loopback import eventually
 from tests.support.model import Gate, Refuses
 
@@ -114,6 +116,30 @@ async def test_status_tells_of_the_model_and_its_last_failure(world):
 
     assert all(part in status for part in ("test-model", "rejected the API key", "Harbour", "Messages kept: 1"))
     assert "secret" not in status
+
+
+async def test_help_opens_with_five_examples_that_suit_the_caller_and_work(world):
+    async def examples(person, channel=None):
+        text = (await world.command(person, "help", channel)).text
+        return re.findall(r"^`(/.+?)`", text.split("\n\n")[1], re.MULTILINE)
+
+    for_member, for_admin = await examples(world.ben), await examples(world.ada)
+    in_a_dm = await examples(world.ben, world.discord.dm(world.ben))
+    await world.command(world.ada, "access deny", member=world.ben, command="catchup")
+
+    assert [each[0].split()[0] for each in (for_member, for_admin, in_a_dm)] == ["/catchup", "/setup", "/remind"]
+    assert await examples(world.ben) == [*for_member[1:], "/why"]
+    assert len(for_member) == len(for_admin) == len(in_a_dm) == 5
+    for line in dict.fromkeys([*for_admin, *for_member]):
+        assert not (await world.typed(world.ada, line)).is_error, line
+
+
+async def test_members_are_not_shown_admins_commands_nor_anyone_those_without_a_back_end(world):
+    registered = {each["name"]: each.get("default_member_permissions") for each in world.discord.api.commands}
+
+    assert [registered[name] for name in ("setup", "access", "mcp", "config", "memory")] == [32, 32, 32, None, None]
+    assert registered.keys().isdisjoint({"imagine", "appearance", "dashboard", "bridge"})
+    assert "/imagine" not in (await world.command(world.ada, "help")).text
 
 
 async def test_help_lists_what_the_caller_may_use(world):

@@ -96,7 +96,7 @@ async def test_a_link_ends_with_time_or_with_the_next(stage, new_tab):
 
 
 async def test_with_no_server_there_is_no_link(world):
-    assert "HTTP_PORT" in (await world.command(world.ada, "dashboard")).text
+    assert "HTTP_PORT" in (await world.typed(world.ada, "/dashboard")).text
 
 
 async def test_a_former_admin_can_change_nothing_from_that_moment(stage, admin):

@@ -40,7 +40,7 @@ async def test_what_cannot_be_bridged_is_told_why(sides, stage):
 
 
 async def test_without_matrix_the_command_says_so(world):
-    assert "not set up" in (await world.command(world.ada, "bridge link", room="!a:b")).text
+    assert "not set up" in (await world.typed(world.ada, "/bridge link room:!a:b")).text
 
 
 @pytest.mark.parametrize("cause", ["unlinked here", "unlinked there", "moved", "encrypted", "kicked"])

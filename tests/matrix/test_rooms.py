@@ -80,7 +80,7 @@ async def test_a_command_need_not_begin_with_a_slash(matrix, stage, line):
     await matrix.say(await matrix.open("Den"), "Ben", line)
 
     [direct] = matrix.far.direct_rooms(BEN)
-    assert ("/memory" in "".join(direct.shown), stage.model.requests) == (True, [])
+    assert ("!memory" in "".join(direct.shown), stage.model.requests) == (True, [])
 
 
 async def test_a_private_answer_never_goes_where_a_third_has_been(matrix):

@@ -91,7 +91,7 @@ async def test_status_and_imagine_say_that_there_is_no_back_end(world):
 
     assert "no back end" in line
     assert "generate_voice_message" in line
-    assert "no back end" in (await world.command(world.ben, "imagine", prompt="a fox")).text
+    assert "no back end" in (await world.typed(world.ben, "/imagine a fox")).text
 
 
 async def test_defaults_that_a_workflow_cannot_meet_are_dropped(tmp_path):

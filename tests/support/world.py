@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from bot.core.clock import system_clock
+from bot.core.messages import CommandCaller
+from bot.platforms.discord.identity import to_channel_info
 from bot.platforms.discord.platform import TRAITS, DiscordPlatform
 from bot.plugins import Plugin
 from bot.providers.streaming import RetryPolicy
@@ -18,6 +20,7 @@ from init.wiring.dependencies import BotDependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog
+from repositories.records import Member, Role
 from repositories.storage import open_storage
 from tests.support.database import database_url, query, skip_migrating, stored_bytes
 from tests.support.discord import FakeDiscord
@@ -159,6 +162,12 @@ class World:
         before = len(self.model.requests)
         await self.say(author or self.ben, f"@bot {text}", channel)
         return self.model.requests[before].text
+
+    async def typed(self, user, line, role=Role.ADMIN):
+        """Run a line in #general as a text platform would. Unlike a slash command, it need not be registered."""
+        place = to_channel_info(self.client.get_channel(int(self.general.id)))
+        caller = CommandCaller(place, Member(f"discord:{user.id}", user.name), role, self.clock())
+        return await self.bot.router.run_line(caller, line)
 
     async def command(self, user, name, channel=None, /, **options):
         return await self._answered(self.discord.slash(channel or self.general, user, name, options))

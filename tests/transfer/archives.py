@@ -61,7 +61,7 @@ async def fill(world):
     await world.command(ada, "memory forget", id=world.query("SELECT id FROM facts WHERE text = 'a mistake'")[0][0])
     await world.command(ada, "notes set", key="port", value="Leixões")
     await world.command(ada, "notes jot", part="plan", value="paint the hull")
-    await world.command(ben, "appearance set", tags="red cap")
+    await world.typed(ben, "/appearance set red cap")
     await world.command(ben, "names add", nickname="Skipper")
     await world.command(ben, "remind zone", name="Asia/Tokyo")
     await world.command(ben, "remind add", when="every monday at 9:00", text="check the ropes")

@@ -7,6 +7,7 @@ from bot.commands.framework.declaration import command
 from bot.core.messages import platform_of
 from bot.core.platform.bridge import BRIDGED_PLATFORM
 from bot.core.transcript import plain_name
+from bot.services.command_spec import BackEnd
 from locales import Refusal
 from repositories.records import Role
 
@@ -14,7 +15,7 @@ TOPIC = "bridge"
 ROOM_ID = re.compile(r"![!-~]{1,254}")
 
 
-@command("bridge link", role=Role.ADMIN, of_place=True)
+@command("bridge link", role=Role.ADMIN, of_place=True, needs=BackEnd.MATRIX)
 async def link(call: Call, room: str = "", code: str = "") -> Reply:
     """Offer a bridge, or accept one in the Matrix room. Each side uses one option, so it need not be named."""
     if platform_of(call.caller.channel.id) == BRIDGED_PLATFORM:
@@ -22,7 +23,7 @@ async def link(call: Call, room: str = "", code: str = "") -> Reply:
     return await _offer(call, room.strip("`"))
 
 
-@command("bridge unlink", role=Role.ADMIN, of_place=True)
+@command("bridge unlink", role=Role.ADMIN, of_place=True, needs=BackEnd.MATRIX)
 async def unlink(call: Call) -> Reply:
     bridges, here = call.services.bridges, call.caller.channel.id
     if platform_of(here) == BRIDGED_PLATFORM:

@@ -9,6 +9,7 @@ from bot.config.editor import SettingsEditor
 from bot.config.setting import Setting
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
+from bot.services.command_spec import Featured
 from repositories.records import Role
 
 Scope = Literal["group", "conversation"]
@@ -39,7 +40,7 @@ async def view(call: Call, key: Key = "") -> Reply:
     return Reply("\n".join([_line(call, setting), setting.about(call.texts), expected]))
 
 
-@command("config set", role=Role.ADMIN)
+@command("config set", role=Role.ADMIN, featured=Featured(5))
 async def set_value(
     call: Call, key: Key, value: Annotated[str, Autocomplete(_values)], scope: Scope = "group"
 ) -> Reply:

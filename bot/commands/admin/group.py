@@ -9,6 +9,7 @@ from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, c
 from bot.commands.general.privacy import with_backups_note
 from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
+from bot.services.command_spec import ChatKind, Featured
 from bot.services.linking import groups_named
 from locales import Refusal
 from repositories.groups.group import Group
@@ -41,12 +42,12 @@ async def info(call: Call) -> Reply:
     return Reply("\n".join(lines))
 
 
-@command("group create", role=Role.ADMIN, of_place=True)
+@command("group create", role=Role.ADMIN, of_place=True, featured=Featured(0, (ChatKind.UNMAPPED,)))
 async def create(call: Call, name: str) -> Reply:
     return await _joined(call, await call.services.linking.create(call.caller, name))
 
 
-@command("group select", role=Role.ADMIN, of_place=True)
+@command("group select", role=Role.ADMIN, of_place=True, featured=Featured(1, (ChatKind.UNMAPPED,)))
 async def select(call: Call, group: Annotated[str, Autocomplete(_groups)]) -> Reply:
     return await _joined(call, await call.services.linking.select(call.caller, group))
 

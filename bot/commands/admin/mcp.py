@@ -40,11 +40,11 @@ async def add(call: Call, name: str, url: str, token: str | None = None, fetcher
         raise
 
 
-@command("mcp token")
+@command("mcp token", role=Role.ADMIN, of_place=True)
 async def give_token(call: Call, token: str) -> Reply:
     """Take the token for an `/mcp add` that the caller began as an admin.
 
-    It needs no role, since it is given in a direct chat that is not in the group.
+    It is given in a direct chat that is not in the group, where everyone is the admin.
     """
     if call.caller.is_visible_to_others:
         raise Refusal("commands.mcp.token.overheard")

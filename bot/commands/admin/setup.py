@@ -19,6 +19,7 @@ from bot.config.setting import Settings
 from bot.core.messages import platform_of
 from bot.core.platform.protocol import Button
 from bot.core.transcript import one_line
+from bot.services.command_spec import ChatKind, Featured
 from locales import Refusal
 from repositories.groups.configuration import AccessSubject, AccessSubjectKind
 from repositories.records import Role
@@ -37,7 +38,7 @@ class SetupChanges:
     channels: dict[str, Sequence[AccessSubject]] = field(default_factory=dict)
 
 
-@command("setup", role=Role.ADMIN)
+@command("setup", role=Role.ADMIN, featured=Featured(1, (ChatKind.SHARED,)))
 async def set_up(
     call: Call,
     language: Answer = None,

@@ -20,7 +20,7 @@ from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRo
 from bot.config.setting_types import Switch
 from bot.core.uploads import Upload
 from bot.core.word_matching import to_half_width
-from bot.services.command_spec import CommandSpec, OptionSpec
+from bot.services.command_spec import BackEnd, CommandSpec, Featured, OptionSpec
 from locales import Refusal
 from repositories.records import Role
 
@@ -108,6 +108,8 @@ def command(
     in_menu: bool = False,
     prefill: Prefill | None = None,
     is_paid: bool = False,
+    needs: BackEnd | None = None,
+    featured: Featured | None = None,
 ) -> Callable[[Handler], Command]:
     def declare(handler: Handler) -> Command:
         hints = typing.get_type_hints(handler, include_extras=True)
@@ -119,6 +121,8 @@ def command(
             role,
             of_place,
             is_paid,
+            needs=needs,
+            featured=featured,
             run=handler,
             never_stale=never_stale,
             in_menu=in_menu,

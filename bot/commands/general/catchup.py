@@ -12,6 +12,7 @@ from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, c
 from bot.core.clock import DAY, to_datetime
 from bot.core.timeparse.past import parse_past_time
 from bot.services.catchup_text import CatchupRenderer
+from bot.services.command_spec import ChatKind, Featured
 from bot.services.reminders import zone_of
 from locales import Refusal
 from repositories.audience.predicate import Audience
@@ -29,7 +30,7 @@ async def _channels(call: Call, typed: Mapping[str, str]) -> list[OptionSuggesti
     return [OptionSuggestion(name, name) for name in names if is_in_name(typed["channel"].lstrip("#"), name)]
 
 
-@command("catchup", is_paid=True)
+@command("catchup", is_paid=True, featured=Featured(2, (ChatKind.SHARED,)))
 async def catch_up(call: Call, since: str = "", channel: Annotated[str, Autocomplete(_channels)] = "") -> Reply:
     room, texts, audience = call.room, call.texts, await _audience(call)
     if not channel and (typed := CHANNEL_AT_THE_END.search(since)):

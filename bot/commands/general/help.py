@@ -1,4 +1,4 @@
-"""`/help` lists the commands that the caller has the role for, or explains one topic."""
+"""`/help` shows what the caller is likely to want and then all else that they may use, or explains one topic."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -6,9 +6,11 @@ from typing import Annotated, TypeVar
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
-from bot.services.command_spec import CommandSpec
+from bot.core.messages import platform_of
+from bot.services.command_spec import ChatKind, CommandSpec, HelpSection
 from locales import Refusal, Texts
 
+MOST_FEATURED = 5
 AnyCommand = TypeVar("AnyCommand", bound=CommandSpec)
 
 
@@ -22,29 +24,55 @@ def by_topic(commands: Sequence[AnyCommand]) -> dict[str, list[AnyCommand]]:
     return {topic: list(group) for topic, group in itertools.groupby(commands, lambda each: each.path[0])}
 
 
-def _usable(call: Call) -> dict[str, list[CommandSpec]]:
-    return by_topic([each for each in call.services.commands if call.has_role_for(each)])
+def _listed(call: Call) -> list[CommandSpec]:
+    return [each for each in call.services.commands if each.is_listed and call.has_role_for(each)]
 
 
 async def _topics(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
-    return [OptionSuggestion(topic, f"/{topic}") for topic in _usable(call) if typed["topic"].casefold() in topic]
+    topics = by_topic(_listed(call))
+    return [OptionSuggestion(topic, f"/{topic}") for topic in topics if typed["topic"].casefold() in topic]
 
 
 @command("help")
 async def show_help(call: Call, topic: Annotated[str, Autocomplete(_topics)] = "") -> Reply:
-    texts = call.texts
     if not topic:
-        lines = [texts("commands.help.intro", name=call.services.bot_name), ""]
-        for name, commands in _usable(call).items():
-            actions = " | ".join(action for each in commands for action in each.path[1:])
-            lines.append(
-                texts("commands.help.line", usage=f"/{name} {actions}".strip(), about=about_topic(commands, texts))
-            )
-        return Reply("\n".join([*lines, "", texts("commands.help.outro")]))
-    name = topic.casefold().removeprefix("/").partition(" ")[0]
+        return Reply(await _overview(call))
+    name = topic.casefold().lstrip("/!").partition(" ")[0]
     if not (found := by_topic(call.services.commands).get(name)):
         raise Refusal("commands.errors.unknown")
-    return Reply("\n".join(line for each in found for line in _details(each, texts)))
+    return Reply("\n".join(line for each in found for line in _details(each, call.texts)))
+
+
+async def _overview(call: Call) -> str:
+    texts, guard = call.texts, call.services.guard
+    platform = call.services.intake.platforms.get(platform_of(call.caller.channel.id))
+    prefix = platform.traits.command_prefix if platform else "/"
+    usable = [each for each in _listed(call) if not (call.mapped_room and await guard.check(call.actor, each))]
+
+    def line(usage: str, about: str) -> str:
+        return texts("commands.help.line", usage=prefix + usage, about=about)
+
+    blocks = [[texts("commands.help.intro", name=call.services.bot_name)]]
+    if featured := [line(each.example(texts), each.about(texts)) for each in _featured(call, usable)]:
+        blocks.append([texts("commands.help.featured"), *featured])
+    for section in HelpSection:
+        topics = by_topic([each for each in usable if each.section is section]).values()
+        if lines := [line(_outline(each), about_topic(each, texts)) for each in topics]:
+            blocks.append([texts(f"commands.help.section.{section}"), *lines])
+    blocks.append([texts("commands.help.outro", prefix=prefix)])
+    return "\n\n".join(map("\n".join, blocks))
+
+
+def _featured(call: Call, usable: Sequence[CommandSpec]) -> list[CommandSpec]:
+    is_direct = call.caller.channel.is_direct
+    here = ChatKind.UNMAPPED if not call.mapped_room else ChatKind.DIRECT if is_direct else ChatKind.SHARED
+    ranks = {each: each.featured.rank for each in usable if each.featured and here in each.featured.where}
+    return sorted(ranks, key=ranks.__getitem__)[:MOST_FEATURED]
+
+
+def _outline(topic: Sequence[CommandSpec]) -> str:
+    actions = " | ".join(action for each in topic for action in each.path[1:])
+    return f"{topic[0].path[0]} {actions}".strip()
 
 
 def _details(each: CommandSpec, texts: Texts) -> list[str]:

@@ -6,13 +6,14 @@ from typing import Literal
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.uploads import Upload
+from bot.services.command_spec import BackEnd
 from locales import Refusal
 from tools.images.tool import LONGEST_PROMPT
 
 LARGEST_SOURCE = 20 << 20
 
 
-@command("imagine", is_paid=True)
+@command("imagine", is_paid=True, needs=BackEnd.IMAGES)
 async def imagine(
     call: Call,
     prompt: str,

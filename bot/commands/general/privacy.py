@@ -10,6 +10,7 @@ from bot.commands.framework.paging import PAGE_SIZE, ListPage
 from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
 from bot.core.transcript import one_line
+from bot.services.command_spec import Featured
 from bot.services.linking import groups_named
 from locales import Refusal
 from repositories.groups.group import Group
@@ -22,7 +23,7 @@ async def _groups(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion
     ]
 
 
-@command("privacy view")
+@command("privacy view", featured=Featured(7))
 async def view(call: Call, page: int = 1) -> Reply:
     room, texts, member = call.room, call.texts, call.caller.member
     audience = replace(await call.audience(), conversation_id=room.id)  # their own words, even without its history

@@ -15,6 +15,7 @@ from bot.core.prompt import clip
 from bot.core.timeparse.splitting import split_off_time
 from bot.core.timeparse.zones import zone_named
 from bot.core.transcript import one_line
+from bot.services.command_spec import Featured
 from bot.services.reminders import changeable, describe, zone_of
 from repositories.records import Role
 from repositories.work.schedules import Schedule, ScheduleKind
@@ -49,7 +50,7 @@ async def _zones(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]
     ]
 
 
-@command("remind add")
+@command("remind add", featured=Featured(3))
 async def add(call: Call, when: str, text: str, who: str = "") -> Reply:
     return await _set(call, ScheduleKind.REMINDER, when, text, who)
 

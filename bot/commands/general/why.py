@@ -4,6 +4,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
+from bot.services.command_spec import Featured
 from bot.services.explanations import explain_message
 from bot.services.usage_text import describe_figures
 from locales import Refusal
@@ -14,7 +15,7 @@ LOOKBACK = 200
 QUOTE_TOKENS = 30
 
 
-@command("why")
+@command("why", featured=Featured(8))
 async def explain(call: Call, message: str = "") -> Reply:
     texts = call.texts
     if not call.mapped_room:

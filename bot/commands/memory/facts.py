@@ -12,6 +12,7 @@ from bot.commands.personas.options import personas_for
 from bot.config.memory import FACT_LIMIT
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
+from bot.services.command_spec import Featured
 from repositories.memory.facts import Fact
 from repositories.records import Message, Role
 
@@ -37,7 +38,7 @@ FactId = Annotated[str, Autocomplete(_changeable)]
 PendingId = Annotated[str, Autocomplete(_pending)]
 
 
-@command("memory add")
+@command("memory add", featured=Featured(6))
 async def add(call: Call, text: str, about: str = "", persona: Annotated[str, personas_for("persona")] = "") -> Reply:
     fact_id = await (await call.memory_editor()).remember(
         text, about, call.personas.pick(persona).id if persona else None
@@ -58,7 +59,7 @@ async def list_facts(call: Call, page: int = 1) -> Reply:
     return shown.reply([heading, *lines], "/memory list", call.texts)
 
 
-@command("memory search")
+@command("memory search", featured=Featured(4))
 async def search(call: Call, query: str) -> Reply:
     room = replace(call.room, readers=await call.audience())
     found = await call.services.memory_search.find(room, query, call.caller.member, call.caller.at)

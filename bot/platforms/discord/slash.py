@@ -18,6 +18,7 @@ from bot.core.log import Log
 from bot.core.uploads import Upload
 from locales import Catalog, Texts
 from repositories.installation.state import InstallationStateRepository
+from repositories.records import Role
 
 log = Log(__name__)
 Json = dict[str, Any]
@@ -32,7 +33,8 @@ OPTION_TYPES = {
     PickedChannel: OptionType.channel,
 }
 # Installed to servers, never to users; used in those servers and in DMs with the bot.
-AVAILABILITY = {"integration_types": (0,), "contexts": (0, 1)}
+AVAILABILITY: Json = {"integration_types": (0,), "contexts": (0, 1)}
+FOR_ADMINS = {"default_member_permissions": discord.Permissions(manage_guild=True).value}
 LONGEST = {"name": 32, "description": 100}
 
 
@@ -78,10 +80,15 @@ async def sync_commands(client: discord.Client, router: CommandRouter, state: In
 
 
 def describe_commands(commands: Sequence[Command], localizer: SlashCommandLocalizer) -> list[Json]:
-    topics = [_topic(name, group, localizer) for name, group in by_topic(commands).items()]
+    listed = [each for each in commands if each.is_listed]
+    topics = [_topic(name, group, localizer) for name, group in by_topic(listed).items()]
     menu = [
-        {"type": discord.AppCommandType.message.value, **localizer.localize("name", each.title), **AVAILABILITY}
-        for each in commands
+        {
+            "type": discord.AppCommandType.message.value,
+            **localizer.localize("name", each.title),
+            **_availability([each]),
+        }
+        for each in listed
         if each.in_menu
     ]
     return topics + menu
@@ -109,8 +116,13 @@ def _topic(name: str, commands: Sequence[Command], localizer: SlashCommandLocali
         "name": name,
         **localizer.localize("description", partial(about_topic, commands)),
         "options": options,
-        **AVAILABILITY,
+        **_availability(commands),
     }
+
+
+def _availability(commands: Sequence[Command]) -> Json:
+    """Discord hides only whole top-level commands, so one with any use for members stays in view. DMs show them all."""
+    return AVAILABILITY | (FOR_ADMINS if all(each.role > Role.MEMBER for each in commands) else {})
 
 
 def _options(command: Command, localizer: SlashCommandLocalizer) -> list[Json]:
