@@ -17,11 +17,12 @@ class FailureStrategy(StrEnum):
 
 
 class ReplyMode(StrEnum):
-    """Says which messages the bot answers. Each mode answers all that the one before it does."""
+    """Says which messages the bot answers. Each mode answers all that `WORDS` does, except `MENTIONS`."""
 
     MENTIONS = "mentions"
     WORDS = "words"
     SOMETIMES = "sometimes"
+    HELP_DESK = "helpdesk"
     ALWAYS = "always"
 
 
@@ -30,7 +31,8 @@ TIME_ZONE = Setting("timezone", TimeZoneChoice(), "UTC", per_conversation=False)
 INSTRUCTIONS = Setting("instructions", Text(longest=4000), "")
 REPLY_MODE = Setting("reply_mode", Choice(lambda: tuple(ReplyMode)), ReplyMode.WORDS.value)
 TRIGGER_WORDS = Setting("trigger_words", PhraseList(most=25, longest=50), ())
-REPLY_CHANCE = Setting("reply_chance", WholeNumber(1, 100), 5)
+REPLY_CHANCE = Setting("reply_chance", WholeNumber(0, 100), 0)
+OPEN_QUESTION_SECONDS = Setting("open_question_seconds", WholeNumber(0, 240), 30)
 ANSWER_BOTS = Setting("answer_bots", Switch(), False)
 PROXY_WAIT_SECONDS = Setting("proxy_wait_seconds", WholeNumber(0, 30), 2)
 CATCH_UP_MINUTES = Setting("catch_up_minutes", WholeNumber(5, 1440), 60)
@@ -56,6 +58,7 @@ SETTINGS = (
     REPLY_MODE,
     TRIGGER_WORDS,
     REPLY_CHANCE,
+    OPEN_QUESTION_SECONDS,
     ANSWER_BOTS,
     PROXY_WAIT_SECONDS,
     CATCH_UP_MINUTES,

@@ -35,11 +35,12 @@ class ChatWorkspace:
 
 @dataclass(frozen=True, slots=True)
 class ThreadInfo:
-    """The owner and times of a thread or a forum post. Its title is the channel's name."""
+    """The owner, times and tags of a thread or a forum post. Its title is the channel's name."""
 
     owner_id: str
     created_at: int
     archived_at: int = 0  # 0 while it is active
+    tags: tuple[str, ...] = ()  # their names
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,7 @@ class MessageExtraKind(StrEnum):
     LOCATION = "location"
     CONTACT = "contact"
     THREAD = "thread"  # its title
+    TAGS = "tags"  # of a forum post
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from bot.chat.context.appearances import PhysicalAppearanceSource
 from bot.chat.context.citing import CitingRequestSource
 from bot.chat.context.completed_tool_calls import CompletedToolCallsSource
 from bot.chat.context.documents import DocumentExcerptSource
+from bot.chat.context.help_desk import HelpDeskInstructionSource, SolvedQuestionsSource
 from bot.chat.context.lore import ActiveLoreSource
 from bot.chat.context.memory import RelevantFactsSource, WorkingMemorySource
 from bot.chat.context.other_conversations import OtherConversationsSource
@@ -71,7 +72,9 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
                 PeriodSource(shared.period_summaries),
                 RecalledMessagesSource(deps.recall, shared.verifier),
                 DocumentExcerptSource(shared.document_search),
+                SolvedQuestionsSource(shared.knowledge, shared.verifier),
                 CitingRequestSource(),
+                HelpDeskInstructionSource(),
             ],
         ),
         Plugin("web", tools=web_tools(deps.environment, shared.guard, texts, shared.http_client)),

@@ -28,6 +28,7 @@ from bot.chat.model_selection import ModelSelector
 from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import RoomService
 from bot.chat.spending import SpendingMiddleware
+from bot.chat.volunteering.knowledge import KnowledgeSearch
 from bot.core.tasks import BackgroundTasks
 from bot.memory.lore.index_cache import LoreIndexCache
 from bot.providers.private_accounts import PrivateAccountFactory
@@ -96,6 +97,7 @@ class SharedComponents:
         # Memory
         self.verifier = StoredMessageVerifier(HistoryReader(self.updater, self.rooms, platforms), self.tasks)
         self.document_search = document_search(deps.recall)
+        self.knowledge = KnowledgeSearch(deps.recall, self.document_search)
         self.memory_search = MemorySearch(deps.recall, self.verifier, self.document_search)
         self.period_summaries = PeriodSummaryService(
             HistoryRangeLoader(self.verifier), self.models, self.tasks, environment.bot_name, clock

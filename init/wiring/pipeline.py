@@ -29,6 +29,7 @@ from bot.chat.intake.deferred_events import DeferredEvents
 from bot.chat.intake.intake import Intake
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import TurnPlanner
+from bot.chat.volunteering.rules import Volunteer
 from bot.plugins.plugin import Plugin
 from bot.services.command_hints import CommandHintsSource
 from bot.web.metrics import PrometheusMetrics
@@ -49,6 +50,7 @@ def build_intake(deps: BotDependencies, shared: SharedComponents, pipeline: Pipe
         missed=MissedMessageReader(shared.verifier.reader, deps.storage.gaps, clock),
         titles=ThreadTitleRecorder(pipeline.admission, clock),
         voice_notes=VoiceNoteListener(shared.attachments, rooms, clock),
+        volunteer=Volunteer(pipeline.admission, shared.knowledge, clock),
         deferred=DeferredEvents(shared.tasks),
         backlog=deps.storage.backlog,
         rooms=rooms,

@@ -98,10 +98,10 @@ class AttachmentRepository(GroupRepository):
             )
             if not was_unaddressed or verdict.disposition is not Disposition.RUN:
                 return False
-            sql = """INSERT INTO triggers (conversation_id, platform_id, group_id, message_seq, role)
-                     SELECT conversation_id, platform_id, group_id, seq, :role FROM messages
+            sql = """INSERT INTO triggers (conversation_id, platform_id, group_id, message_seq, role, lineup)
+                     SELECT conversation_id, platform_id, group_id, seq, :role, :lineup FROM messages
                      WHERE group_id = :group AND seq = :seq ON CONFLICT DO NOTHING"""
-            return await tx.execute(sql, seq=seq, role=role) > 0
+            return await tx.execute(sql, seq=seq, role=role, lineup=" ".join(verdict.lineup)) > 0
 
         return await self._db.write(work)
 

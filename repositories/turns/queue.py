@@ -11,6 +11,8 @@ from repositories.memory.scenes import open_scene
 from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
 from repositories.records import (
     DEFAULT_PERSONA,
+    HELP_DESK,
+    VOLUNTEERED,
     AdmissionVerdict,
     AuthorKind,
     Disposition,
@@ -75,6 +77,15 @@ class TurnRecord:
     @property
     def asker_ids(self) -> tuple[str, ...]:
         return tuple(sorted({question.author.id for question in self.questions}))
+
+    @property
+    def is_volunteered(self) -> bool:
+        """Whether it answers only what was not put to the bot."""
+        return bool(self.questions) and all(question.rule in VOLUNTEERED for question in self.questions)
+
+    @property
+    def is_for_help_desk(self) -> bool:
+        return bool(self.questions) and all(question.rule == HELP_DESK for question in self.questions)
 
     @property
     def is_scheduled(self) -> bool:

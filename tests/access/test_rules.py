@@ -1,6 +1,7 @@
 import pytest
 
 from bot.chat.admission.access.rules import EVERYONE, FeatureRules
+from bot.core.clock import HOUR
 from bot.core.messages import CommandCaller
 from bot.platforms.discord.identity import to_channel_info
 from repositories.db.sqlite import SqliteDatabase
@@ -155,8 +156,9 @@ async def test_reply_modes_are_per_conversation(world, club):
 
     world.clock.advance(600_000)  # or the next question would be a follow-up
     await club.access("replies", mode="sometimes", chance=100)
+    world.clock.advance(HOUR)  # it has had its share of the talk
     await club.access("cooldown", per="member", seconds=60)
-    assert await club.verdict(world.ben, text="lunch?") == "RUN: chance"
+    assert await club.verdict(world.ben, text="time for lunch") == "RUN: chance"
     assert await club.verdict(world.ben) == "RUN: mention"
 
 

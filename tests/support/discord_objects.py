@@ -100,6 +100,7 @@ class Channel:
     viewers: dict = field(default_factory=dict)  # whether each of these users is let in, or shut out
     owner: User | None = None  # of a thread
     archived_at: str | None = None
+    tags: list = field(default_factory=list)  # the names of those that a forum offers, or that a post has
     has_bot: bool = True  # among the members of a private thread
     topic: str | None = None
     withholds_history: bool = False  # from the bot, by a change that no event has told of yet
@@ -142,6 +143,7 @@ class Channel:
             metadata = {"archived": bool(self.archived_at), "auto_archive_duration": 60}
             metadata["archive_timestamp"] = self.archived_at or LONG_AGO
             counts = {"owner_id": self.owner.id if self.owner else "1", "message_count": 0, "member_count": 0}
+            counts["applied_tags"] = [str(self.parent.tags.index(each) + 1) for each in self.tags]
             return data | counts | {"parent_id": self.parent.id, "thread_metadata": metadata}
         hidden = [
             {"id": self.server.id, "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)},
@@ -152,6 +154,9 @@ class Channel:
             for user, may in self.viewers.items()
         ]
         data |= {"parent_id": self.category.id} if self.category else {}
+        tag = {"moderated": False, "emoji_id": None, "emoji_name": None}
+        offered = [tag | {"id": str(number), "name": name} for number, name in enumerate(self.tags, 1)]
+        data |= {"available_tags": offered} if offered else {}
         data |= {"bitrate": 64000, "user_limit": 0} if self.type == VOICE else {}
         others = [
             {"id": self.server.role_json(target)["id"] if isinstance(target, str) else target.id}

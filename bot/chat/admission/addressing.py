@@ -1,7 +1,6 @@
 """The rules that decide whether a message asks for an answer. Each verdict names its rule, for `/why`."""
 
 import itertools
-import random
 from dataclasses import replace
 
 from bot.chat.admission.access.checker import rules_of
@@ -11,7 +10,7 @@ from bot.chat.admission.follow_ups.finder import FollowUpFinder
 from bot.chat.admission.naming import rule_for_naming
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
-from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
+from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_MODE, TRIGGER_WORDS, ReplyMode
 from bot.core.clock import MINUTE
 from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtraKind
 from bot.core.platform.bridge import is_copy
@@ -21,7 +20,6 @@ from repositories.records import AdmissionVerdict, AuthorKind, Disposition
 
 MOST_BOT_TURNS = 3  # without a person speaking in between
 BOT_TURN_LOOKBACK = 50
-BY_CHANCE = "chance"  # the rule of an answer that nobody asked for
 
 
 class AddressingRules:
@@ -30,7 +28,10 @@ class AddressingRules:
     def __init__(self, bot_name: str) -> None:
         self._bot_name, self._follow_ups = bot_name, FollowUpFinder()
 
-    async def judge(self, message: IncomingMessage, room: Room, now: int) -> AdmissionVerdict:
+    async def judge(
+        self, message: IncomingMessage, room: Room, now: int, given: AdmissionVerdict | None = None
+    ) -> AdmissionVerdict:
+        """`given` is the verdict on a person's message, if the bot has already weighed speaking up."""
         if message.author.kind is AuthorKind.SELF:
             return AdmissionVerdict(Disposition.NOT_ADDRESSED, "own_message")
         if any(each.kind is MessageExtraKind.POLL_RESULT for each in message.extras):
@@ -38,7 +39,7 @@ class AddressingRules:
         if message.author.kind is AuthorKind.BOT:
             verdict = await self._judge_bot(message, room)
         else:
-            verdict = await self._judge_person(message, room)
+            verdict = given or await self._judge_person(message, room)
         if verdict.disposition is Disposition.RUN and message.is_background:
             return AdmissionVerdict(Disposition.TOO_OLD, "before_first_contact")
         if verdict.disposition is Disposition.RUN and message.sent_at < stale_before(room, now):
@@ -65,9 +66,6 @@ class AddressingRules:
             return AdmissionVerdict(Disposition.RUN, "always")
         if mode != ReplyMode.MENTIONS and (follow_up := await self._follow_ups.judge(message, room)):
             return follow_up
-        # Seeded, so that a message which is delivered twice has one chance.
-        if mode == ReplyMode.SOMETIMES and random.Random(message.id).randrange(100) < room.settings[REPLY_CHANCE]:
-            return AdmissionVerdict(Disposition.RUN, BY_CHANCE)
         return AdmissionVerdict(Disposition.NOT_ADDRESSED, "not_addressed")
 
     async def _judge_bot(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:

@@ -7,7 +7,7 @@ from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker, Denial, rules_of
 from bot.chat.admission.access.proxies import ProxyRepostCandidate, ProxyTracker, is_from_proxy
 from bot.chat.admission.access.rules import BLOCKS, CHAT, PERSONA
-from bot.chat.admission.addressing import BY_CHANCE, AddressingRules, resolve_bridged_reply
+from bot.chat.admission.addressing import AddressingRules, resolve_bridged_reply
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.admission.pieces import QuestionPieces
@@ -21,7 +21,7 @@ from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.messages import IncomingMessage
 from bot.core.platform.bridge import is_copy
-from repositories.records import AdmissionVerdict, AuthorKind, Disposition, NewMessage, Role
+from repositories.records import BY_CHANCE, OPEN_QUESTION, AdmissionVerdict, AuthorKind, Disposition, NewMessage, Role
 
 log = Log(__name__)
 MessageListener = Callable[[Room, NewMessage], Awaitable[None]]  # called with each message that is stored
@@ -63,11 +63,13 @@ class Admission:
             return Disposition.TOO_OLD
         return await self._store(normalised, room, verdict)
 
-    async def reconsider(self, message: IncomingMessage, seq: int) -> Disposition:
-        """Judge a stored message again, now that its words are known: those of a voice note."""
+    async def reconsider(
+        self, message: IncomingMessage, seq: int, verdict: AdmissionVerdict | None = None
+    ) -> Disposition:
+        """Judge a stored message again: by a voice note's words, or with a `verdict` in place of addressing's."""
         if not (room := await self.rooms.find(message.channel.id)):
             return Disposition.GROUP_SELECTION_REQUIRED
-        verdict = await self._judge(await resolve_bridged_reply(message, room), room)
+        verdict = await self._judge(await resolve_bridged_reply(message, room), room, verdict)
         is_waiting = await room.store.attachments.readmit(seq, verdict, room.role_for(message.role))
         if verdict.disposition is Disposition.RUN and not is_waiting:  # it was deleted meanwhile
             await self._cancel_cooldowns(message, room)
@@ -108,10 +110,12 @@ class Admission:
             await self.proxies.note(message, AdmissionVerdict(disposition, rule, verdict.lineup), room)
         return disposition
 
-    async def _judge(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:
+    async def _judge(
+        self, message: IncomingMessage, room: Room, given: AdmissionVerdict | None = None
+    ) -> AdmissionVerdict:
         """Check in turn: addressing, access, budget, cooldowns. `RUN` starts the cooldowns, unless nobody asked."""
-        verdict = await self.addressing.judge(message, room, self.clock())
-        if piece := await self.pieces.judge(message, room, verdict):
+        verdict = await self.addressing.judge(message, room, self.clock(), given)
+        if piece := None if given else await self.pieces.judge(message, room, verdict):
             verdict = piece
         if verdict.disposition is not Disposition.RUN:
             return verdict
@@ -126,7 +130,9 @@ class Admission:
         if piece and piece.lineup == lineup and not message.addressing:  # one question has one cooldown
             return piece
         checker = self.access_checker
-        apply_cooldowns = checker.check_cooldowns if verdict.rule == BY_CHANCE else checker.start_cooldowns
+        apply_cooldowns = (
+            checker.check_cooldowns if verdict.rule in (BY_CHANCE, OPEN_QUESTION) else checker.start_cooldowns
+        )
         if denial := await apply_cooldowns(room, asker, message.sent_at):
             return denial.verdict
         return verdict._replace(lineup=lineup)

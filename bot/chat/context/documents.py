@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from bot.chat.context.help_desk import volunteered_questions
 from bot.chat.context.query import search_query
 from bot.chat.context.source import Material
 from bot.chat.references import SourceReferences
@@ -61,15 +62,18 @@ class DocumentExcerptSource:
         if not await room.store.documents.may_have_any():
             return []
         askers = [each.author.id for each in turn.record.questions]
+        volunteered = (
+            "\n".join(each.text for each in volunteered_questions(material)) if turn.record.is_volunteered else ""
+        )
         excerpts = await self.search.find(
             room.store,
             room.audience,
-            search_query(material).text,
+            volunteered or search_query(material).text,
             limit=TINY_EXCERPTS if turn.model.is_tiny else MOST_EXCERPTS,
             asker_id=askers[-1],
             with_pending=len(set(askers)) == 1,
             leaving_out=shown.whole,
-            may_be_a_remark=True,
+            may_be_a_remark=not volunteered,
         )
         left = max(tokens - shown.tokens, int(tokens * KEPT_FOR_EXCERPTS))
         rendered = render_excerpts(excerpts, room.texts, turn.references, left)

@@ -3,14 +3,24 @@
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
+from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage, fitting
 from tools.silence import STAY_SILENT
+
+
+def way_to_stay_silent(turn: Turn) -> str | None:
+    """Return how the model can be told to, if at all. A tiny model would only repeat the note."""
+    if not turn.record.may_stay_silent or turn.model.is_tiny:
+        return None
+    if not turn.model.calls_tools:
+        return "in_writing"
+    return "by_tool" if STAY_SILENT in turn.trace.offered else None  # an admin may have switched it off
 
 
 class MayStaySilentSource:
     """Says how to stay silent: by the tool, or in writing for a model without tools.
 
-    A tiny model would only repeat the note, and a schedule's own text says what is wanted.
+    A schedule's own text says what is wanted, and so do a help desk's instructions.
     """
 
     name = "silence"
@@ -18,9 +28,7 @@ class MayStaySilentSource:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         turn = material.turn
-        if not turn.record.may_stay_silent or turn.record.is_scheduled or turn.model.is_tiny:
+        if turn.record.is_scheduled or turn.record.is_for_help_desk or not (way := way_to_stay_silent(turn)):
             return []
-        if turn.model.calls_tools and STAY_SILENT not in turn.trace.offered:  # an admin has switched it off
-            return []
-        note = turn.room.texts(f"prompt.silence.{'by_tool' if turn.model.calls_tools else 'in_writing'}")
+        note = turn.room.texts(f"prompt.silence.{way}")
         return [PromptMessage("user", each) for each in fitting([note], tokens)]

@@ -15,7 +15,7 @@ STAND_IN_ID = "thread"  # the author of a title whose owner has yet to say anyth
 
 @dataclass(frozen=True)
 class ThreadTitleRecorder:
-    """Stores a thread's title as its first message, so that it is searched and shown with the rest."""
+    """Stores a thread's title and tags as its first message, so that it is searched and shown with the rest."""
 
     admission: Admission
     clock: Clock
@@ -24,11 +24,10 @@ class ThreadTitleRecorder:
         """Store the title, or its new wording. Does nothing for a channel that is no thread."""
         if not channel.thread or channel.is_masked:
             return
-        owner, extra = (
-            Member(channel.thread.owner_id, ""),
-            MessageExtra(MessageExtraKind.THREAD, one_line(channel.name)),
-        )
-        message = IncomingMessage(channel, TITLE_ID, owner, "", channel.thread.created_at - 1, extras=(extra,))
+        owner = Member(channel.thread.owner_id, "")
+        lines = {MessageExtraKind.THREAD: channel.name, MessageExtraKind.TAGS: ", ".join(channel.thread.tags)}
+        extras = tuple(MessageExtra(kind, one_line(text)) for kind, text in lines.items() if text)
+        message = IncomingMessage(channel, TITLE_ID, owner, "", channel.thread.created_at - 1, extras=extras)
         for title in await self.admission.to_past_records(room, [message], TITLE):
             if (stored := await room.store.thread_titles.text(room.id)) is None:
                 await room.store.thread_titles.add(

@@ -16,6 +16,7 @@ from bot.chat.intake.deferred_events import DeferredEvents
 from bot.chat.pipeline import Pipeline, PipelineResult
 from bot.chat.rooms import Room, RoomService
 from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, normalise
+from bot.chat.volunteering.rules import Volunteer
 from bot.core.clock import Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -48,6 +49,7 @@ class Intake:
     missed: MissedMessageReader
     titles: ThreadTitleRecorder
     voice_notes: VoiceNoteListener
+    volunteer: Volunteer
     deferred: DeferredEvents
     backlog: InstallationBacklogRepository
     rooms: RoomService
@@ -96,7 +98,7 @@ class Intake:
         if isinstance(trigger, RecoveryTrigger):
             return await self.pipeline.handle(trigger, contextlib.nullcontext())
         result = await self.pipeline.handle(trigger, self.in_order(trigger.channel.id, trigger))
-        self._check_voice_note(trigger, result.disposition)
+        await self._look_again(trigger, result.disposition)
         return result
 
     def receive(self, message: IncomingMessage) -> None:
@@ -106,7 +108,7 @@ class Intake:
     async def admit(self, message: IncomingMessage) -> Disposition:
         """Store a message, inside `in_order`. If the result is `RUN`, the caller goes on to `request_turn`."""
         disposition = await self.pipeline.admission.admit(normalise(message))
-        self._check_voice_note(message, disposition)
+        await self._look_again(message, disposition)
         return disposition
 
     def request_turn(self, conversation_id: str) -> None:
@@ -132,16 +134,37 @@ class Intake:
                     self._caught_up.discard(outcome.turn.room.id)
                     self._retry_later(outcome.turn.room.id)
 
-    def _check_voice_note(self, message: IncomingMessage, disposition: Disposition) -> None:
+    async def _look_again(self, message: IncomingMessage, disposition: Disposition) -> None:
+        """Have a message that seemed unaddressed judged again in the background, if that could change anything."""
+
         async def listen() -> None:
             if transcript := await self.voice_notes.transcribe(message):
                 async with self.in_order(message.channel.id):
                     spoken = replace(message, text=transcript.text)
                     if await self.pipeline.admission.reconsider(spoken, transcript.seq) is Disposition.RUN:
                         self.request_turn(message.channel.id)
+                    else:
+                        await self._volunteer_later(spoken)
 
-        if disposition is Disposition.NOT_ADDRESSED and self.voice_notes.is_voice_note(message):
+        if disposition is not Disposition.NOT_ADDRESSED:
+            return
+        if self.voice_notes.is_voice_note(message):
             self.tasks.spawn(listen())
+        else:
+            await self._volunteer_later(message)
+
+    async def _volunteer_later(self, message: IncomingMessage) -> None:
+        conversation_id = message.channel.id
+
+        async def consider() -> None:
+            with self.retry_on_storage_error(conversation_id):
+                if await self.volunteer.consider(message, partial(self.in_order, conversation_id)):
+                    self.request_turn(conversation_id)
+
+        if seconds := await self.volunteer.seconds_to_wait(message):
+            self.tasks.spawn_later(f"{conversation_id} {message.id}", seconds, consider)
+        elif seconds is not None:
+            self.tasks.spawn(consider())
 
     # Which conversations this process serves
 
@@ -246,7 +269,7 @@ class Intake:
         return False
 
     async def _admit_missed(self, message: IncomingMessage, verdict: AdmissionVerdict | None) -> None:
-        self._check_voice_note(message, await self.pipeline.admission.admit_missed(normalise(message), verdict))
+        await self._look_again(message, await self.pipeline.admission.admit_missed(normalise(message), verdict))
 
     async def _answer_if_owed(self, room: Room) -> None:
         if await room.store.queue.is_owed_a_turn(room.id):

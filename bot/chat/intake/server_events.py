@@ -40,7 +40,8 @@ class ServerEventHandler:
     def channel_deleted(self, conversation_id: str) -> None:
         self._defer(partial(self._intake.reader.forget_deleted, conversation_id))
 
-    def thread_renamed(self, thread: ChannelInfo) -> None:
+    def thread_retitled(self, thread: ChannelInfo) -> None:
+        """Store a thread's new name or tags."""
         self._defer(partial(self._save_channel, thread))
 
     def permissions_changed(self, workspace_id: str) -> None:

@@ -130,7 +130,7 @@ async def exempt(
 @command("access replies", role=Role.ADMIN)
 async def replies(
     call: Call,
-    mode: Literal["mentions", "words", "sometimes", "always"],
+    mode: Literal["mentions", "words", "sometimes", "helpdesk", "always"],
     words: str = "",
     chance: int | None = None,
     channel: PickedChannel | None = None,

@@ -179,8 +179,8 @@ class DiscordGatewayListener:
         self._events.channel_deleted(qualified(channel.id))
 
     async def on_thread_update(self, before: discord.Thread, after: discord.Thread) -> None:
-        if before.name != after.name:
-            self._events.thread_renamed(to_channel_info(after))
+        if before.name != after.name or before.applied_tags != after.applied_tags:
+            self._events.thread_retitled(to_channel_info(after))
 
     async def on_thread_join(self, thread: discord.Thread) -> None:
         """Fires when the bot is added to a thread or regains its channel, or when the thread is unarchived."""

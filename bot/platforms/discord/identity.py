@@ -66,7 +66,8 @@ def to_channel_info(channel: Any, speaker: User | None = None) -> ChannelInfo:
 
 def _to_thread(thread: discord.Thread) -> ThreadInfo:
     archived_at = to_milliseconds(thread.archive_timestamp) if thread.archived else 0
-    return ThreadInfo(qualified(thread.owner_id), time_of(thread.id), archived_at)
+    tags = tuple(tag.name for tag in thread.applied_tags)
+    return ThreadInfo(qualified(thread.owner_id), time_of(thread.id), archived_at, tags)
 
 
 def channels_in(guild: discord.Guild) -> list[ChannelInfo]:
