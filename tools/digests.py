@@ -1,4 +1,4 @@
-"""Defines the tool with which the model schedules a digest for an admin."""
+"""Defines the tool with which the model schedules, moves or cancels a digest for an admin."""
 
 import re
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from locales import Texts
 from repositories.records import AuthorKind, Role
 from tools.context import TurnContext
+from tools.reminders import CANCEL
 from tools.tool import Tool, ToolSpec
 
 STILL_OFFERED = 10 * 60 * 1000  # milliseconds, since the answer to "5am or 5pm?" does not speak of a digest again
@@ -20,6 +21,9 @@ class DigestScheduler(Protocol):
 
     async def schedule_digest(self, turn: TurnContext, when: str) -> str:
         """Schedule a digest, and return a text that says what was understood. Raises `Refusal`."""
+
+    async def change_digest(self, turn: TurnContext, when: str | None) -> str:
+        """Move the conversation's digest, or with None cancel it, and return a text that says so. Raises `Refusal`."""
 
 
 class ScheduleDigestTool(Tool):
@@ -33,8 +37,9 @@ class ScheduleDigestTool(Tool):
     def __init__(self, texts: Texts, digests: DigestScheduler) -> None:
         self._digests = digests
         self._mentioned_at = LRUCache[str, int](REMEMBERED_CONVERSATIONS)
-        when = {"type": "string", "description": texts("digest.tool.when")}
-        parameters = {"type": "object", "properties": {"when": when}, "required": ["when"]}
+        when = {"type": "string", "description": texts("digest.tool.when", cancel=CANCEL)}
+        moves = {"type": "boolean", "description": texts("digest.tool.moves")}
+        parameters = {"type": "object", "properties": {"when": when, "moves": moves}, "required": ["when"]}
         self.spec = ToolSpec("schedule_digest", texts("digest.tool.about"), parameters)
 
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
@@ -45,4 +50,9 @@ class ScheduleDigestTool(Tool):
         return self.spec if turn.now - self._mentioned_at.get(turn.conversation_id, 0) <= STILL_OFFERED else None
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        return await self._digests.schedule_digest(turn, arguments["when"])
+        when = arguments["when"]
+        if when.strip().lower() == CANCEL:
+            return await self._digests.change_digest(turn, None)
+        if arguments.get("moves"):
+            return await self._digests.change_digest(turn, when)
+        return await self._digests.schedule_digest(turn, when)

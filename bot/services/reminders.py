@@ -102,13 +102,25 @@ class ReminderService:
     async def change(self, turn: TurnContext, reminder_id: str, when: str | None) -> str:
         """Move a reminder for the model's tool, or with no time cancel it."""
         room = await self._room_of(turn)
-        pending, texts = await room.store.schedules.pending_reminders(room.audience), room.texts_for(turn.member)
+        pending = await room.store.schedules.pending_reminders(room.audience)
         reminder = changeable(pending, reminder_id, turn.askers, turn.role)
-        by = Provenance(room.id, turn.member, self.clock(), turn_id=turn.turn_id)
+        return await self._change_in_turn(turn, room, reminder, when)
+
+    async def change_digest(self, turn: TurnContext, when: str | None) -> str:
+        room = await self._room_of(turn)
+        shown = await room.store.schedules.shown(room.audience)
+        here = [each for each in shown if each.kind is ScheduleKind.DIGEST and each.conversation_id == room.id]
+        if len(here) != 1:
+            raise Refusal("digest.not_one", count=len(here))
+        return await self._change_in_turn(turn, room, here[0], when)
+
+    async def _change_in_turn(self, turn: TurnContext, room: Room, schedule: Schedule, when: str | None) -> str:
+        by, texts = Provenance(room.id, turn.member, self.clock(), turn_id=turn.turn_id), room.texts_for(turn.member)
         if when is not None:
-            return await self.move(room, reminder, when, by, texts)
-        await self.cancel(room, reminder, by)
-        return texts("reminders.cancelled", id=reminder.id, when=describe(reminder.timing, texts))
+            return await self.move(room, schedule, when, by, texts)
+        await self.cancel(room, schedule, by)
+        key = "digest.cancelled" if schedule.kind is ScheduleKind.DIGEST else "reminders.cancelled"
+        return texts(key, id=schedule.id, when=describe(schedule.timing, texts))
 
     async def _room_of(self, turn: TurnContext) -> Room:
         room = await self.rooms.find(turn.conversation_id)

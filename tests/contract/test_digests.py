@@ -169,3 +169,19 @@ async def test_a_used_up_budget_is_not_passed(on, chat, model):
 
     assert ["I have no summary" in each for each in digests(on, chat)] == [True]
     assert len(model.requests) == asked
+
+
+@on_discord
+async def test_plain_words_move_it_without_a_gap_and_end_it(on, chat, model, scheduled):
+    await wait(on, 12 * HOUR)
+    await talk(on, chat, "Oslo")
+    model.will(Calls("schedule_digest", {"when": "every 2 hours", "moves": True}))
+    await wait(on, 5 * HOUR)
+    await on.say(chat, "Olga", "@bot make the digest every 2 hours")
+    await wait(on, 2 * HOUR)
+    assert ["News of Oslo" in each for each in digests(on, chat)] == [True]
+
+    model.will(Calls("schedule_digest", {"when": "cancel"}))
+    await on.say(chat, "Olga", "@bot stop the digest")
+
+    assert "no reminders" in await on.command(chat, "Olga", "remind list")
