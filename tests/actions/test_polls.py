@@ -1,7 +1,7 @@
 """What is particular to one platform's polls and reactions, and to polls in plain text."""
 
 from tests.contract.conftest import start  # noqa: F401
-from tests.contract.drivers import MATRIX_POLL, LinkedDevice, Matrix
+from tests.contract.drivers import MATRIX_POLL, Discord, LinkedDevice, Matrix
 from tests.support.homeserver import BEN, CLEO
 from tests.support.model import Calls
 
@@ -28,6 +28,23 @@ async def test_discords_counts_from_history_go_on_with_its_events(world):
     world.discord.react(plan, world.ben, "👍", "REMOVE_ALL")
     await world.settle()
     assert "👍" not in await world.prompt()
+
+
+async def test_a_poll_beyond_discords_limits_is_text_and_a_native_one_gets_its_final_counts(start, stage):  # noqa: F811
+    [on] = await start(Discord)
+    on.allow_polls(chat := await on.open("Family"))
+    stage.discord.api.fail("send", 500, takes_effect=True)
+    for options in (["Pizza", "Curry"], ["Pizza", "x" * 56], list("abcdefghijk")):
+        stage.model.will(Calls("create_poll", {"question": "Dinner?", "options": options}))
+    await on.say(chat, "Ben", "@bot ask everyone")
+    [poll] = on.polls(chat)
+    assert sum("answer with a number" in each for each in on.replies(chat)) == 2
+
+    await on.vote(chat, "Ben", 1, "Pizza")
+    poll.extra["poll"]["results"] = {"is_finalized": True, "answer_counts": [{"id": 2, "count": 7, "me_voted": False}]}
+    stage.discord.announce(poll, "MESSAGE_UPDATE")
+    prompt = await on.prompt(chat)
+    assert ("[closed poll] Dinner? (Pizza: 0 / Curry: 7)" in prompt, "Pizza: 1" in prompt) == (True, False)
 
 
 async def test_a_number_votes_unless_it_answers_something_else(world):
