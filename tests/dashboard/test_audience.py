@@ -1,6 +1,7 @@
 """An admin sees what they can read, erased words do not linger, and no text becomes markup."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -27,6 +28,7 @@ async def test_a_hidden_channel_shows_only_while_the_admin_can_read_it(stage, ad
     stage.discord.set_viewer(hidden, stage.ada, True)
     message = await stage.say(stage.ben, "@bot the surprise party is at the Grotto", hidden)
     await stage.command(stage.ben, "memory add", hidden, text="The surprise party is at the Grotto")
+    await stage.command(stage.ben, "notes add", hidden, list="places", items="Grotto")
     [(fact,)], conversation = stage.query("SELECT id FROM facts"), f"discord:{hidden.id}"
 
     async def seen():
@@ -35,6 +37,7 @@ async def test_a_hidden_channel_shows_only_while_the_admin_can_read_it(stage, ad
         return " ".join(page.text for page in await everything(admin, conversation, message))
 
     assert "Grotto" in await seen()
+    assert re.search(r"Notes and lists\s*places\s*Grotto", (await admin.open("facts", conversation=conversation)).text)
     stage.discord.set_viewer(hidden, stage.ada, False)
     assert not {"Grotto", "backstage"} & set((await seen()).split())
     for query in ({}, {"conversation": conversation}):

@@ -11,7 +11,7 @@ from tests.support.model import Refuses
 from tests.transfer.test_in_a_chat import exported, imported
 
 ENGLISH, JAPANESE = Catalog().default, Catalog().texts("ja")
-NO_REMINDERS, UNKNOWN_REMINDER = "commands.remind.list.none", "commands.remind.cancel.unknown"
+NO_REMINDERS, UNKNOWN_REMINDER = "commands.remind.list.none", "reminders.unknown"
 
 
 async def answered_in(world, user):

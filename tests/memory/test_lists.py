@@ -54,5 +54,5 @@ async def test_bad_changes_are_explained_and_a_list_in_long_use_leaves_no_rows_b
     assert "at least one" in await by_command(world, "drop", ",")
     await by_command(world, "tick", "milk")
 
-    assert (await world.command(world.ben, "notes drop", list="shopping")).text.endswith("now has:\n- eggs")
+    assert (await world.command(world.ben, "notes prune", list="shopping")).text.endswith("now has:\n- eggs")
     assert world.query("SELECT value FROM notes WHERE key = 'shopping'") == [('"eggs"',)]

@@ -16,6 +16,7 @@ SET = {
     "every day at 9am for 7 days take the tablets": ("ending on", ": take the tablets"),
     "every monday biweekly put the bins out": ("every monday biweekly, next on Mon", ": put the bins out"),
     "in 1 hour a second coat of paint": (": a second coat of paint",),
+    "tomorrow 5pm bring a towel who:everyone": ("17:00 (UTC)", ": bring a towel"),
     '"tomorrow 9am" weekly report': ("09:00 (UTC)", ": weekly report"),
 }
 ASKED = {

@@ -60,8 +60,13 @@ async def tick_items(call: Call, list: Key, items: str) -> Reply:
 
 
 @command("notes drop")
-async def drop_items(call: Call, list: Key, items: str = "") -> Reply:
+async def drop_items(call: Call, list: Key, items: str) -> Reply:
     return await _change_list(call, list, items, ItemState.REMOVED)
+
+
+@command("notes prune")
+async def drop_ticked(call: Call, list: Key) -> Reply:
+    return await _change_list(call, list, "", ItemState.REMOVED)
 
 
 @command("notes jot")
@@ -94,4 +99,4 @@ def _note_lines(call: Call, key: str, value: object) -> list[str]:
     return [call.texts("commands.notes.view.line", name=key, value=shown)]
 
 
-COMMANDS = (view, set_note, remove_note, add_items, tick_items, drop_items, jot, clear_part)
+COMMANDS = (view, set_note, remove_note, add_items, tick_items, drop_items, drop_ticked, jot, clear_part)
