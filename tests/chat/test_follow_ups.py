@@ -99,3 +99,12 @@ async def test_the_persona_who_answers_goes_on_even_before_it_has_finished(world
     await world.say(world.ben, "shorter please")
 
     assert [speaker(request) for request in world.model.requests] == ["Otto"] * 3
+
+
+async def test_a_follow_up_over_the_budget_gets_no_notice(stage):
+    await stage.start(BUDGET_INSTALLATION="1 tokens/day")
+    await stage.say(stage.ben, "@bot when does it open?")
+    await stage.say(stage.ben, "and on Sunday?")
+
+    assert stage.general.shown == ["Okay."]
+    assert "OVER_BUDGET" in (await stage.command(stage.ben, "why")).text

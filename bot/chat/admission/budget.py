@@ -10,7 +10,7 @@ from bot.chat.spending import TYPICAL_USAGE, spending_account_for
 from bot.providers.errors import ModelErrorKind, OverBudget
 from bot.providers.spending.enforcement import SpendingMeter, longest_reached_limit
 from bot.providers.spending.prices import for_tokens
-from repositories.records import DEFAULT_PERSONA, AdmissionVerdict, Disposition, Member
+from repositories.records import DEFAULT_PERSONA, AdmissionVerdict, Disposition, FollowUpRule, Member
 from repositories.spending.records import Payer, UsageFigures, digest
 from repositories.turns.queue import TurnRecord
 
@@ -65,7 +65,8 @@ async def failure_at_limit(room: Room, record: TurnRecord, over: OverBudget, *, 
     """
     if record.is_unasked:
         return over.reason
-    keys = {_notice_key(over, question.author) for question in record.questions}
+    # A follow-up may not have been meant for the bot, so it gets no notice.
+    keys = {_notice_key(over, each.author) for each in record.questions if each.rule not in tuple(FollowUpRule)}
     is_news = [await room.store.ledger.claim_notice(room.id, each, record.id, over.day + 1) for each in keys]
     return over.reason if any(is_news) or has_text or record.redo else ModelErrorKind.OVER_BUDGET
 
