@@ -1,16 +1,17 @@
 """Reads a note as a list of items, and applies changes to single items."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
 import regex
 
-from repositories.names import fold_name
+from repositories.names import fold_name, only_match
 
 TICK = "✓ "  # begins an item that is ticked off
 SEPARATOR = regex.compile(r"(?<!\d),|,(?!\d)|[、，\n]")  # "1,5 kg" is one item
+NAME_FILLER = regex.compile(r"[\s_-]+|(?<![a-z])list$|リスト$")
 
 
 class ItemState(StrEnum):
@@ -56,6 +57,15 @@ class SharedList:
     def value(self) -> list[str]:
         """The list as a note holds it, with what is ticked off last."""
         return [*self.having(ItemState.OPEN), *(TICK + item for item in self.having(ItemState.TICKED))]
+
+
+def list_key(name: str, keys: Sequence[str]) -> str:
+    """Return the key that a list's name stands for, or else the name. "To-do list" is the same list as "todo"."""
+
+    def stem(text: str) -> str:
+        return NAME_FILLER.sub("", fold_name(text))
+
+    return only_match(name, keys, str) or only_match(stem(name), keys, stem) or name
 
 
 def list_entries(value: object) -> list[str] | None:

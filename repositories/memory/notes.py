@@ -15,8 +15,8 @@ from repositories.audience.predicate import Audience, reached
 from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.memory.lists import ItemState, SharedList, list_entries
-from repositories.names import fold_name, only_match
+from repositories.memory.lists import ItemState, SharedList, list_entries, list_key
+from repositories.names import fold_name
 from repositories.provenance import SHOWN, Provenance, record_provenance, remove
 from repositories.records import Member
 
@@ -80,7 +80,7 @@ class NotesRepository(GroupRepository):
 
         async def work(tx: Transaction) -> str:
             notes = _values(await _load(tx, audience))
-            key = only_match(name, list(notes), str) or name
+            key = list_key(name, list(notes))
             if key not in notes and state is not ItemState.OPEN:
                 raise Refusal("memory.lists.unknown")
             if not (shared := SharedList.of(notes.get(key, []))):

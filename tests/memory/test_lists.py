@@ -56,3 +56,10 @@ async def test_bad_changes_are_explained_and_a_list_in_long_use_leaves_no_rows_b
 
     assert (await world.command(world.ben, "notes prune", list="shopping")).text.endswith("now has:\n- eggs")
     assert world.query("SELECT value FROM notes WHERE key = 'shopping'") == [('"eggs"',)]
+
+
+async def test_a_list_is_found_however_its_name_is_spelt(world):
+    for name, item in (("todo", "paint"), ("To-do list", "sand"), ("todo_list", "sweep")):
+        answer = await by_command(world, "add", item, name=name)
+
+    assert answer.endswith("- paint\n- sand\n- sweep")
