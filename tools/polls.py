@@ -1,5 +1,6 @@
 """Defines the tool with which the model starts a poll."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,7 @@ class CreatePollTool(Tool):
         question, *options = (
             " ".join(each.replace(DIE, "").split()) for each in (arguments["question"], *arguments["options"])
         )
+        options = _without_numbering(options)
         is_distinct = len({each.casefold() for each in options}) == len(options)
         if not (question and all(options) and is_distinct and 2 <= len(options) <= MOST_OPTIONS):
             raise Refusal("polls.bad_options", most=MOST_OPTIONS)
@@ -33,3 +35,9 @@ class CreatePollTool(Tool):
             raise Refusal("polls.too_long", question=LONGEST_QUESTION, option=LONGEST_OPTION)
         await turn.chat.create_poll(question, options)
         return turn.texts("polls.posted", question=question)
+
+
+def _without_numbering(options: list[str]) -> list[str]:
+    """Strip the "1.", "2." with which a model has numbered every option, since a poll numbers them itself."""
+    numbered = [re.fullmatch(rf"{number}[.)] (.+)", each) for number, each in enumerate(options, 1)]
+    return [each[1] for each in numbered if each] if all(numbered) else options

@@ -96,3 +96,10 @@ async def test_a_members_whatsapp_poll_takes_several_choices_and_no_stale_vote(s
     await on.redeliver(first)
 
     assert "votes (Fri: 0 / Sat: 1 / Sun: 1)" in await on.prompt(chat)
+
+
+async def test_options_that_the_model_has_numbered_are_numbered_once(world):
+    world.model.will(Calls("create_poll", {"question": "Food?", "options": ["1. Pizza", "2) Sushi"]}))
+    await world.prompt()
+
+    assert "Food?\n1. Pizza\n2. Sushi" in world.general.shown[0]
