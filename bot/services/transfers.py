@@ -272,6 +272,7 @@ def _quotas(room: Room, limits: ImportLimits) -> dict[str, int]:
         "facts": room.settings[FACT_LIMIT],
         "documents": room.settings[DOCUMENT_LIMIT],
         "reminders": QUOTAS[ScheduleKind.REMINDER].of_a_member,
+        "reminders_for_another": QUOTAS[ScheduleKind.REMINDER].for_another,
         "prompts": QUOTAS[ScheduleKind.PROMPT].of_a_group,
         "digests": QUOTAS[ScheduleKind.DIGEST].of_a_group,
         "lore_size": lore.MOST_MEGABYTES,

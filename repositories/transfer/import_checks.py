@@ -20,6 +20,8 @@ MEASURES = {
     "items": "SELECT COUNT(*) FROM provenance WHERE group_id = :group AND :member IN ('', author_id)",
     "reminders": f"""SELECT COUNT(*) {_in_force("schedules")} AND item.kind = 'reminder'
                      GROUP BY p.author_id ORDER BY 1 DESC LIMIT 1""",
+    "reminders_for_another": f"""SELECT COUNT(*) {_in_force("schedules")} AND item.recipient_id IS NOT NULL
+                                 GROUP BY p.author_id, item.recipient_id ORDER BY 1 DESC LIMIT 1""",
     "prompts": f"SELECT COUNT(*) {_in_force('schedules')} AND item.kind = 'prompt'",
     "digests": f"SELECT COUNT(*) {_in_force('schedules')} AND item.kind = 'digest'",
     "documents": "SELECT COUNT(*) FROM documents WHERE group_id = :group",

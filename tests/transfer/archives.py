@@ -65,6 +65,8 @@ async def fill(world):
     await world.command(ben, "names add", nickname="Skipper")
     await world.command(ben, "remind zone", name="Asia/Tokyo")
     await world.command(ben, "remind add", when="every monday at 9:00", text="check the ropes")
+    await world.command(ada, "notes add", list="stores", items="tar, twine")
+    await world.command(ada, "notes tick", list="stores", items="tar")
     await world.command(ben, "docs add", file=File("cabin.md", b"# Cabin\n\nThe key is under the heron."))
     await world.command(ada, "recap edit", message=boat.id, text="Ben names the boat.")
     await world.command(ada, "scene end", name="Launch")

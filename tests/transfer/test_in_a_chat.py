@@ -193,3 +193,17 @@ async def test_an_export_counts_and_names_what_it_leaves_out(world):
     assert "opted out or their reply was swiped away: messages: 1." in said
     assert "missing from the data folder: documents: 1." in said
     assert "backstage" not in said
+
+
+async def test_an_import_keeps_whom_a_reminder_is_for_but_does_not_get_round_the_limit_on_pestering(world):
+    await world.say(world.cleo, "hello")
+    for hours in range(1, 7):
+        await world.command(world.ada, "remind add", when=f"{hours}h", text="bins", who="Cleo" * (hours > 1))
+    archive, cleo = await exported(world, world.ada), f"discord:{world.cleo.id}"
+    all_for_cleo = edited(archive, schedules=[each | {"recipient_id": cleo} for each in lines(archive, "schedules")])
+    for each in lines(archive, "schedules"):
+        await world.command(world.ada, "remind cancel", id=each["id"])
+
+    assert "the limit is 5" in await imported(world, world.ada, all_for_cleo)
+    await imported(world, world.ada, archive)
+    assert world.query("SELECT recipient_id FROM schedules WHERE recipient_id IS NOT NULL") == [(cleo,)] * 5
