@@ -15,8 +15,22 @@ from repositories.names import fold_name
 from repositories.records import Member
 from repositories.work.schedules import Recipient
 
-THE_ASKER = ("", "me", "myself", "null", "none", "私", "自分")
-EVERYONE = ("everyone", "everybody", "all", "us", "us all", "here", "group", "the group", "全員", "みんな", "皆")
+THE_ASKER = ("", "me", "myself", "i", "self", "user", "the user", "asker", "the asker", "null", "none", "私", "自分")
+EVERYONE = (
+    "everyone",
+    "everybody",
+    "all",
+    "us",
+    "us all",
+    "here",
+    "room",
+    "channel",
+    "group",
+    "the group",
+    "全員",
+    "みんな",
+    "皆",
+)
 MENTION = re.compile(r"<@!?(\d+)>|@?\+?(\d{5,})|(@\S+:\S+)")  # on Discord, WhatsApp and Matrix
 MOST_NAMESAKES = 5  # each may cost a request to the platform
 LOOKBACK = 200  # messages that are searched for one of theirs
