@@ -1,4 +1,4 @@
-"""Sets, moves and cancels reminders and scheduled prompts, for commands and the model alike."""
+"""Sets, moves and cancels reminders, digests and scheduled prompts, for commands and the model alike."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -39,7 +39,7 @@ OCCURRENCES_TRIED = 24  # for one outside the quiet hours
 
 @dataclass(frozen=True)
 class ReminderService:
-    """Adds, moves and cancels reminders and scheduled prompts, within their quotas, and tells the scheduler."""
+    """Adds, moves and cancels schedules of every kind, within their quotas, and tells the scheduler."""
 
     rooms: RoomService
     platforms: Mapping[str, Platform]
@@ -64,10 +64,13 @@ class ReminderService:
         # What stands under a reply outlives an erasure, so it leaves the text out.
         wording = "by_tool" if provenance.turn_id and kind is ScheduleKind.REMINDER else kind
         lines = [texts(f"reminders.set.{wording}", id=schedule_id, when=said, text=text)]
-        lines += await _whom(room, recipient, parsed.timing, texts)
+        lines += await _recipient_lines(room, recipient, parsed.timing, texts)
         lines += self._caveats(room, kind, parsed, texts, has_own_zone=bool(own_zone))
-        if wording == "by_tool" and (twin := await _set_before(room, text, recipient, provenance)):
+        if wording == "by_tool" and (twin := await _earlier_alike(room, text, recipient, provenance)):
             lines.append(texts("reminders.twin", id=twin.id, when=describe(twin.timing, texts)))
+        if kind is ScheduleKind.DIGEST:
+            others = [each for each in await _digests_in(room) if each.id != schedule_id]
+            lines += [texts("digest.another", id=each.id, when=describe(each.timing, texts)) for each in others]
         return "\n".join(lines)
 
     async def move(self, room: Room, old: Schedule, when: str, by: Provenance, texts: Texts) -> str:
@@ -108,9 +111,7 @@ class ReminderService:
 
     async def change_digest(self, turn: TurnContext, when: str | None) -> str:
         room = await self._room_of(turn)
-        shown = await room.store.schedules.shown(room.audience)
-        here = [each for each in shown if each.kind is ScheduleKind.DIGEST and each.conversation_id == room.id]
-        if len(here) != 1:
+        if len(here := await _digests_in(room)) != 1:
             raise Refusal("digest.not_one", count=len(here))
         return await self._change_in_turn(turn, room, here[0], when)
 
@@ -185,7 +186,12 @@ def changeable(schedules: Sequence[Schedule], typed_id: str, askers: Sequence[Me
     raise Refusal("reminders.unknown")
 
 
-async def _whom(room: Room, recipient: Recipient, timing: ScheduleTiming, texts: Texts) -> list[str]:
+async def _digests_in(room: Room) -> list[Schedule]:
+    shown = await room.store.schedules.shown(room.audience)
+    return [each for each in shown if each.kind is ScheduleKind.DIGEST and each.conversation_id == room.id]
+
+
+async def _recipient_lines(room: Room, recipient: Recipient, timing: ScheduleTiming, texts: Texts) -> list[str]:
     if not (member := recipient.member):
         return [texts("reminders.who.for_everyone")] if recipient.is_everyone else []
     lines = [texts("reminders.who.for_member", name=plain_name(member.name))]
@@ -194,7 +200,7 @@ async def _whom(room: Room, recipient: Recipient, timing: ScheduleTiming, texts:
     return lines
 
 
-async def _set_before(room: Room, text: str, recipient: Recipient, provenance: Provenance) -> Schedule | None:
+async def _earlier_alike(room: Room, text: str, recipient: Recipient, provenance: Provenance) -> Schedule | None:
     """Find an earlier reminder of the same thing. The model may have meant to move it, but two may be wanted."""
     for each in await room.store.schedules.pending_reminders(room.audience):
         is_earlier = each.turn_id != provenance.turn_id and each.concerns(provenance.author)

@@ -161,6 +161,8 @@ class ScheduleRepository(GroupRepository):
             ):
                 return str(earlier)
             await _require_room(tx, kind, provenance.author, quota)
+            if kind is ScheduleKind.DIGEST:
+                await _require_no_digest_at(tx, provenance.conversation_id, timing)
             if recipient.member:
                 await _require_room_for(tx, recipient.member, provenance, quota)
             return await _insert(tx, await record_provenance(tx, provenance), kind, text, timing, recipient)
@@ -197,6 +199,8 @@ class ScheduleRepository(GroupRepository):
             provenance = replace(by, conversation_id=old.conversation_id, author=old.owner)
             if (member := old.recipient.member) and member.id != by.author.id:
                 await _require_room_for(tx, member, provenance, quota)
+            if old.kind is ScheduleKind.DIGEST:
+                await _require_no_digest_at(tx, old.conversation_id, timing)
             await limit_sharing(tx, seq := await record_provenance(tx, provenance), sharing)
             new_id = await _insert(tx, seq, old.kind, old.text, timing, old.recipient)
             if old.kind is not ScheduleKind.REMINDER:  # a digest goes on from its last post
@@ -283,6 +287,7 @@ class ScheduleRepository(GroupRepository):
                     id=sent.platform_id,
                 ):
                     await add_addressees(tx, seq, schedule.party_ids)
+                await _make_move_final(tx, schedule)
             fired_at = sent.sent_at if sent and schedule.recipient.member else schedule.fired_at
             await tx.execute(
                 f"UPDATE schedules SET fired_at = :at WHERE {THIS_OCCURRENCE}", at=fired_at, **_occurrence(schedule)
@@ -367,6 +372,20 @@ async def _require_room_for(tx: Transaction, recipient: Member, by: Provenance, 
         raise Refusal("reminders.who.enough", most=quota.from_others)
 
 
+async def _require_no_digest_at(tx: Transaction, conversation_id: str, timing: ScheduleTiming) -> None:
+    for other, rule in await tx.fetch(
+        f"""SELECT r.id, r.rule {SHOWN_SCHEDULES} AND r.kind = :kind AND p.conversation_id = :conversation
+            AND r.due_at = :due AND r.gap = :gap""",
+        kind=ScheduleKind.DIGEST,
+        conversation=conversation_id,
+        due=timing.due_at,
+        gap=timing.gap,
+        **OPERATOR.params,
+    ):
+        if rule.partition("RRULE")[2] == timing.rule.partition("RRULE")[2]:  # whichever day each was set on
+            raise Refusal("digest.same_time", id=other)
+
+
 async def _insert(
     tx: Transaction, seq: int, kind: ScheduleKind, text: str, timing: ScheduleTiming, recipient: Recipient
 ) -> str:
@@ -402,6 +421,21 @@ async def _cancel(tx: Transaction, schedule: Schedule, by: Provenance) -> Sharin
     outdate_cache(tx)
     await (retire(tx, [seq], by) if by.turn_id else _remove(tx, schedule.id))
     return SharingMode(sharing)
+
+
+async def _make_move_final(tx: Transaction, posted: Schedule) -> None:
+    """Detach a move from its turn. A swipe would otherwise bring the old schedule back, to be posted a second time."""
+    if posted.turn_id and await tx.execute(
+        """UPDATE retirements SET turn_id = NULL WHERE group_id = :group AND turn_id = :turn AND provenance_seq IN (
+               SELECT provenance_seq FROM schedules WHERE group_id = :group AND kind = :kind AND text = :text)""",
+        turn=posted.turn_id,
+        kind=posted.kind,
+        text=posted.text,
+    ):
+        await tx.execute(
+            f"UPDATE provenance SET turn_id = NULL WHERE seq IN (SELECT provenance_seq FROM schedules WHERE {THIS})",
+            id=posted.id,
+        )
 
 
 async def _remove(tx: Transaction, schedule_id: str) -> None:

@@ -185,3 +185,15 @@ async def test_plain_words_move_it_without_a_gap_and_end_it(on, chat, model, sch
     await on.say(chat, "Olga", "@bot stop the digest")
 
     assert "no reminders" in await on.command(chat, "Olga", "remind list")
+
+
+@on_discord
+async def test_a_second_digest_names_the_first_and_never_shares_its_time(on, chat):
+    async def schedule(when):
+        return await on.command(chat, "Olga", "remind digest", when=when)
+
+    first = re.search(r"`(\w{4})`", await schedule("every day 8am"))[1]
+    assert "already posted here" in await schedule("daily at 08:00")
+    assert f"`{first}` (every day 8am" in await schedule("every day 7pm")
+    assert "already posted here" in await on.command(chat, "Olga", "remind move", id=first, when="every day 7pm")
+    assert (await on.command(chat, "Olga", "remind list")).count("I post a digest") == 2

@@ -44,6 +44,14 @@ async def test_one_for_everyone_pings_nobody_and_is_not_everyones_to_cancel(worl
     assert not world.discord.api.violations
 
 
+async def test_the_words_that_models_use_for_the_asker_and_for_everyone_are_understood(world):
+    words = ("user", "the asker", "@room")
+    world.model.will(*(Calls("create_reminder", {"when": "1h", "text": each, "who": each}) for each in words))
+    await world.prompt()
+
+    assert [(await listed(world, each)).count("\n") + 1 for each in (world.ben, world.cleo)] == [3, 1]
+
+
 async def test_it_is_refused_for_someone_who_would_not_see_it_or_does_not_want_it(world):
     await world.say(world.cleo, "hello")
     hidden = world.discord.channel(world.server, "hidden", is_hidden=True)
@@ -95,6 +103,19 @@ async def test_a_swipe_undoes_a_move_or_a_cancellation(world, when, left):
     assert only_pinged(world, world.ben)
 
 
+@pytest.mark.parametrize(("when", "left"), [("5pm", 0), ("every day 5pm", 1)])
+async def test_a_swipe_does_not_send_a_moved_reminder_again(world, when, left):
+    world.model.will(Calls("change_reminder", {"id": id_in(await remind(world, when)), "when": "7pm"}))
+    await world.prompt()
+    await wait(world, 7 * HOUR)
+    await redo(world, "retry")
+    await wait(world, 0)
+
+    assert "".join(world.general.shown).count("feed the cat") == 1
+    assert (await listed(world)).count("19:00") == left
+    assert only_pinged(world, world.ben)
+
+
 async def test_setting_the_same_thing_again_says_that_there_are_two(world):
     world.model.will(sets())
     await world.prompt()
@@ -111,6 +132,15 @@ async def test_setting_the_same_thing_again_says_that_there_are_two(world):
         ("Monday 5pm", "19時", ["Mon 19:00"]),
         ("Monday 5pm", "Tuesday", ["Tue 17:00"]),
         ("Monday 5pm", "in 1 hour", ["Thu 13:00"]),
+        ("Monday 5pm", "an hour later", ["Mon 18:00"]),
+        ("Monday 5pm", "2 days earlier", ["Sat 17:00"]),
+        ("Monday 5pm", "30分早めて", ["Mon 16:30"]),
+        ("Monday 5pm", "7", ["Mon 19:00"]),
+        ("Monday 5pm", "to Tuesday at 7:30 instead", ["Tue 19:30"]),
+        ("Monday 8am", "at 6", ["Mon 06:00"]),
+        ("Monday 5pm", "same time Tuesday", ["Tue 17:00"]),
+        ("every Monday 5pm, 2 times", "30 minutes earlier", ["Mon 16:30", "Mon 16:30"]),
+        ("every Monday 5pm", "every Friday until 10 January", ["Fri 17:00", "Fri 17:00"]),
         ("every Monday 9am, 2 times", "7pm", ["Mon 19:00", "Mon 19:00"]),
         ("every day 5pm until Saturday", "8am", ["Fri 08:00", "Sat 08:00"]),
     ],
