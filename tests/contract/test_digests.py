@@ -197,3 +197,12 @@ async def test_a_second_digest_names_the_first_and_never_shares_its_time(on, cha
     assert f"`{first}` (every day 8am" in await schedule("every day 7pm")
     assert "already posted here" in await on.command(chat, "Olga", "remind move", id=first, when="every day 7pm")
     assert (await on.command(chat, "Olga", "remind list")).count("I post a digest") == 2
+
+
+@on_discord
+async def test_small_talk_elsewhere_is_no_news_but_a_single_announcement_is(on, chat, scheduled):
+    plans = on.world.discord.channel(chat.server, "plans")
+    for count, text in enumerate(("lol", "the ferry is cancelled")):
+        await on.say(plans, "Ben", text)
+        await wait(on, 12 * HOUR)
+        assert len(digests(on, chat)) == count

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room, RoomService
+from bot.chat.volunteering.talk import has_a_subject
 from bot.core.clock import DAY, MINUTE, to_datetime
 from bot.core.formatting.splitting import split_message, utf16_length
 from bot.core.platform.protocol import Platform
@@ -45,7 +46,7 @@ class DigestSender(ScheduledPostSender):
         current = await self.rooms.find(room.id)
         if not current or current.readers != room.readers:  # they have changed while the model wrote
             await schedules.postpone(schedule, self.clock() + MINUTE, None)
-        elif _is_quiet(room, report):
+        elif await _is_quiet(room, report):
             await schedules.move_on(replace(schedule, fired_at=start), next_due(timing, began))
         elif self.clock() < end + IN_TRANSIT + PATIENCE and self._may_improve(room, report):
             await schedules.postpone(schedule, self.clock() + RETRY_PAUSE, ScheduleMissReason.NO_SUMMARY)
@@ -79,12 +80,15 @@ def _end(timing: ScheduleTiming, began: int) -> int:
     return (last_due(timing, limit, None) if timing.repeats else timing.due_at) - IN_TRANSIT
 
 
-def _is_quiet(room: Room, report: CatchupReport) -> bool:
-    """Whether there is no news but a few lines that would stand right above the digest."""
+async def _is_quiet(room: Room, report: CatchupReport) -> bool:
+    """Whether there is no news but a few lines that are small talk, or would stand right above the digest."""
     if report.left_out or any(each.count > len(each.messages) for each in report.sections):
         return False
     said = [each for section in report.sections for each in section.messages if each.author.kind is not AuthorKind.SELF]
-    return len(said) <= FEW_MESSAGES and all(each.conversation_id == room.id for each in said)
+    language = await room.store.index.language()
+    return len(said) <= FEW_MESSAGES and all(
+        each.conversation_id == room.id or not has_a_subject(each.text, language) for each in said
+    )
 
 
 async def _fitted(platform: Platform, renderer: CatchupRenderer, heading: str, report: CatchupReport) -> str:
