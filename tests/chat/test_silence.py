@@ -79,15 +79,16 @@ async def test_only_those_who_may_be_waiting_are_told_of_a_failure(world):
 
 
 @pytest.mark.parametrize("ending", [Calls("stay_silent"), "\n[stay_silent]"])
-async def test_an_answer_streams_in_the_mode_always_and_is_not_taken_back(world, ending):
+async def test_a_long_answer_streams_in_the_mode_always_and_is_not_taken_back(world, ending):
     await world.configure(reply_mode="always")
-    world.model.will("It is noon.", gate := Gate(), ending)
+    answer = "It is noon, by " + ", ".join(f"clock {number}" for number in range(20))
+    world.model.will(answer, gate := Gate(), ending)
     world.discord.say(world.general, world.ben, "what time is it?")
     await eventually(lambda: world.general.shown)
     gate.opened.set()
     await world.settle()
 
-    assert (world.general.shown, len(world.model.requests)) == (["It is noon."], 1)
+    assert (world.general.shown, len(world.model.requests)) == ([answer], 1)
 
 
 async def test_a_silence_gives_the_cooldown_back(world):

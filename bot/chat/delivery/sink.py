@@ -13,7 +13,7 @@ from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.model_output.references import before_unfinished_reference
 from bot.core.model_output.repetition import before_loop
 from bot.core.model_output.reply_filter import ReplyFilter
-from bot.core.model_output.silence import has_written_silence, may_become_silence, without_written_silence
+from bot.core.model_output.silence import has_written_silence, without_written_silence
 from bot.core.model_output.text_tool_calls import TextToolCallParser
 from bot.core.platform.errors import PlatformError, PlatformUnavailable
 from bot.core.transcript import one_line
@@ -160,13 +160,10 @@ class ReplySink:
             await self._changed.wait()
 
     async def _wait_until_it_speaks(self) -> None:
-        """Show nothing while the model may yet stay silent. The answer to a question is shown from its first word."""
-        record = self._turn.record
-        is_a_question = not record.is_unasked and any(mark in record.questions[-1].text for mark in "?？")
-        shortest = 0 if is_a_question else LONGEST_PREAMBLE
+        """Show nothing while the model may yet stay silent."""
         while not self._closed.is_set():
             self._changed.clear()
-            if len(text := self._text_so_far()) > shortest and not may_become_silence(text):
+            if len(self._text_so_far()) > LONGEST_PREAMBLE:
                 return
             await self._changed.wait()
 

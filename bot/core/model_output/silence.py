@@ -15,8 +15,3 @@ def has_written_silence(text: str) -> bool:
 
 def without_written_silence(text: str) -> str:
     return WRITTEN.sub("", text).strip()
-
-
-def may_become_silence(text: str) -> bool:
-    """Whether a text that is still streaming may turn out to be nothing else."""
-    return "staysilent".startswith(re.sub(r"[\W_]", "", text).casefold())
