@@ -107,7 +107,7 @@ def _may_be_for_a_rival(
 
 def _asks_back(answer: str) -> bool:
     end = answer[-END_OF_AN_ANSWER:]
-    return wording().question(end) and not wording().anything_else(end)
+    return wording().asks_back(end) and not wording().anything_else(end)
 
 
 def _forms(names: Iterable[str]) -> Collection[str]:

@@ -12,6 +12,8 @@ import regex
 from bot.memory.recall.cues import Cue
 from repositories.search.terms import fold
 
+QUESTION_MARK = r"[?？¿](?![\w&]+=)"  # not that of a link
+
 
 @dataclass(frozen=True)
 class _Words:
@@ -44,14 +46,14 @@ _SPACED = (
             (?:a_(?:bit|little)_|much_|even_)?(?:more|less|shorter|longer|simpler|earlier|again)
             in_\w+\W*$ as_an?_(?:list|table|poem) i_(?:need|want|wanted|would_like) i'd_(?:like|rather|prefer)""",
         requests="please pls plz instead",
-        objection_starts="no nope nah not wrong still but because (?:it|that)_(?:says|said|shows|gives)",
-        objections="""i_meant? (?:do|does|did|is|was|ca|could|wo|have|has)n'?t cannot wrong errors?
-            fail(?:s|ed) (?:do|does|did|is|am|it'?s|that'?s|i'?m)_not nothing already (?:i|i'?ve)_(?:tried|did)
-            same_(?:thing|problem)""",
+        objection_starts="no(?!_idea) nope nah not(?!_sure) wrong still but because (?:it|that)_(?:says|said|shows|gives)",
+        objections=r"""i_meant? (?:do|does|did|is|was|ca|could|wo|have|has)n'?t(?!_know\W*$) cannot wrong errors?
+            fail(?:s|ed) (?:do|does|did|is|am|it'?s|that'?s|i'?m)_not nothing(?=\W*$|_(?:happen|change|work|show))
+            already (?:i|i'?ve)_(?:tried|did) same_(?:thing|problem)""",
         assents="yes yeah yep yup sure ok(?:ay)?",
         thanks="thanks?(?:_you|_u)? thx ty tnx cheers",
         exclamations=r"""lol lmao (?:ha|he){2,}h? cool nice great perfect awesome wow got_it i_see bye good_night
-            no_(?:problem|worries|way) not_bad (?:i_)?can'?t_wait never_?mind what_an?_.*
+            no_(?:problem|worries|way) not_bad (?:i_)?can'?t_(?:wait|believe_.*) never_?mind what_an?_.* makes?_sense
             how_(?:nice|cool|funny|sweet)""",
         everyone="any(?:one|body) some(?:one|body)_(?:here|else) guys folks y'?all you_all",
         anything_else="anything_else",
@@ -140,6 +142,7 @@ class Wording:
     """The cues by which a line after the bot's answer is judged."""
 
     question: Cue
+    asks_back: Cue  # for the bot's own words, which are punctuated
     continuation: Cue
     request: Cue
     objection: Cue
@@ -172,7 +175,8 @@ def wording() -> Wording:
     lead_in = rf"^\W*+(?:{filler}\W*+){{0,3}}+"
     opening = rf"{lead_in}(?:{any_of(lambda each: each.continuations, *_SPACED)}\W++(?:{filler}\W++)?)?"
     return Wording(
-        question=cue(r"[?？¿](?![\w&]+=)", first(lambda each: each.question_starts, opening)),
+        question=cue(QUESTION_MARK, first(lambda each: each.question_starts, opening)),
+        asks_back=cue(QUESTION_MARK, any_of(lambda each: each.question_starts, _UNSPACED)),
         continuation=cue(first(lambda each: each.continuations, lead_in)),
         request=cue(first(lambda each: each.request_starts, opening), anywhere(lambda each: each.requests)),
         objection=cue(first(lambda each: each.objection_starts, lead_in), anywhere(lambda each: each.objections)),
