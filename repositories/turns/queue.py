@@ -36,7 +36,8 @@ PIECE = "piece"  # the rule of a message that adds to its author's question
 MUST_ANSWER = frozenset(
     {"mention", "role", "reply", "direct", "name", "persona", "trigger_word", "reposted", "reminder"}
 )
-PROBABLY_ASKED = frozenset({"named", "always", PIECE, *FollowUpRule})
+FOLLOW_UPS = frozenset[str](FollowUpRule)
+PROBABLY_ASKED = frozenset({"named", "always", PIECE, *FOLLOW_UPS})
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +80,22 @@ class TurnRecord:
         return tuple(sorted({question.author.id for question in self.questions}))
 
     @property
+    def openings(self) -> tuple[Message, ...]:
+        """Its questions without their later pieces, which want an answer just as much as the first one does."""
+        return tuple(each for each in self.questions if each.rule != PIECE) or self.questions
+
+    @property
+    def has_follow_up(self) -> bool:
+        return any(question.rule in FOLLOW_UPS for question in self.questions)
+
+    @property
     def is_volunteered(self) -> bool:
         """Whether it answers only what was not put to the bot."""
-        return bool(self.questions) and all(question.rule in VOLUNTEERED for question in self.questions)
+        return bool(self.questions) and all(question.rule in VOLUNTEERED for question in self.openings)
 
     @property
     def is_for_help_desk(self) -> bool:
-        return bool(self.questions) and all(question.rule == HELP_DESK for question in self.questions)
+        return bool(self.questions) and all(question.rule == HELP_DESK for question in self.openings)
 
     @property
     def is_scheduled(self) -> bool:
@@ -99,7 +109,7 @@ class TurnRecord:
     @property
     def is_unasked(self) -> bool:
         """Whether nobody is waiting for the reply, so that it is not streamed and a failure gets no apology."""
-        return not self.redo and bool(self.questions) and not any(map(awaits_an_answer, self.questions))
+        return not self.redo and bool(self.questions) and not any(map(awaits_an_answer, self.openings))
 
 
 class InterruptedTurn(NamedTuple):

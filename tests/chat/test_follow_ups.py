@@ -1,13 +1,17 @@
 """Who may go on talking to the bot without a mention, and what still costs no model request."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.chat.admission.follow_ups.rule import ChatLine, Exchange, MemberNames, follow_up_rule
+from bot.chat.delivery import sink
 from bot.core.clock import MINUTE
 from repositories.search.language import ENGLISH
+from tests.chat.test_pieces import stored
 from tests.personas.troupe import PROMPTS, speaker
 from tests.support.loopback import eventually
-from tests.support.model import Gate
+from tests.support.model import Calls, Gate
 
 NAMES = MemberNames({"ben": ["Ben"], "cleo": ["Cleo Park", "Clee"], "will": ["Will"], "yuki": ["ゆき"]})
 STATES, ASKS = "The museum opens at ten on Saturday.", "Saturday is free. Shall I set a reminder?"
@@ -33,7 +37,8 @@ def rule(text, answer=STATES, *since):
         (None, "thanks!|ok cool|lol|what a great idea|no worries|can't wait|that's great|gracias|спасибо|ありがとう"),
         (None, "we had soup for lunch|see example.com/a?b=c|anyone up for it?|thanks, I didn't know that"),
         (None, "Cleo, coming?|hey clee are you in?|Will, coming?|coming, Cleo?|Cleo Park: coming?|ゆきさん、行く？"),
-        (None, "are you in @Dan?"),
+        (None, "are you in @Dan?|@everyone lunch?"),
+        (None, "make sense|i don't know|can't believe it|no idea|not sure|nothing beats pizza"),
     ],
 )
 def test_the_wording_decides(expected, texts):
@@ -42,7 +47,8 @@ def test_the_wording_decides(expected, texts):
 
 def test_the_bots_own_question_takes_any_answer_but_thanks():
     assert [rule(text, ASKS) for text in ("yes thanks", "ok", "at nine", "thanks!")] == [*["answer"] * 3, None]
-    assert rule("we had soup", "Ten. Anything else?") is None
+    for answer in ("Ten. Anything else?", "When it rains, it opens at ten.", "How to get there: take the ferry."):
+        assert rule("we had soup", answer) is None
 
 
 def test_what_others_say_meanwhile_may_be_what_is_answered():
@@ -108,3 +114,33 @@ async def test_a_follow_up_over_the_budget_gets_no_notice(stage):
 
     assert stage.general.shown == ["Okay."]
     assert "OVER_BUDGET" in (await stage.command(stage.ben, "why")).text
+
+
+@pytest.mark.parametrize("edit_interval", [0.005, None])
+async def test_a_slow_model_that_declines_a_follow_up_shows_nothing(stage, monkeypatch, edit_interval):
+    stage.traits = replace(stage.traits, edit_interval=edit_interval)
+    await stage.start()
+    await stage.say(stage.ben, "@bot when does it open?")
+    monkeypatch.setattr(sink, "TYPING_DELAY", 0)
+    typed = stage.general.typing
+    stage.model.will("That is not for me.", gate := Gate(), Calls("stay_silent"))
+    stage.discord.say(stage.general, stage.ben, "who is coming?")
+    replies = stage.bot.pipeline.replies
+    await eventually(lambda: (run := replies.in_progress(f"discord:{stage.general.id}")) and run.sink.text)
+    await stage.command(stage.ben, "why")  # by now, anything that was to be shown has been
+    gate.opened.set()
+    await stage.settle()
+
+    assert (stage.general.shown, stage.general.typing, len(stage.model.requests)) == (["Okay."], typed, 2)
+    assert "probably meant for you" in stage.model.last.text
+
+
+async def test_a_remark_that_may_get_no_answer_opens_no_exchange(world):
+    world.model.will(gate := Gate(), Calls("stay_silent"))
+    world.discord.say(world.general, world.ben, "I showed Kith to my sister")
+    await gate.reached.wait()
+    await stored(world, world.ben, "have you met her?")
+    gate.opened.set()
+    await world.settle()
+
+    assert (world.general.shown, len(world.model.requests)) == ([], 1)

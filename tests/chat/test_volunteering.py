@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from tests.chat.test_pieces import held
 from tests.support.discord_objects import FORUM, File
+from tests.support.model import Refuses
 
 FIX = "hold the green button for ten seconds"
 MANUAL = File("manual.txt", b"If the printer does not start, replace the fuse behind the tray.")
@@ -107,6 +109,21 @@ async def test_a_help_desk_in_a_channel_takes_only_new_questions_and_only_so_man
     assert world.query("SELECT 1 FROM messages WHERE rule = 'hourly_limit'")
 
 
+async def test_a_help_desk_takes_a_question_in_pieces_as_one_that_nobody_put_to_it(world):
+    await world.command(world.ada, "docs add", file=MANUAL)
+    await open_desk(world, world.general)
+    await held(world, world.ben, "why won't my printer start?")
+    await world.say(world.ben, "and where is the tray?")
+
+    assert (world.general.shown, len(world.model.requests)) == (["Okay."], 2)
+    assert "This is a help desk" in world.model.last.text
+
+    await held(world, world.cleo, "how do I start the printer?")
+    world.model.responder = lambda request: [Refuses(400)]
+    await world.say(world.cleo, "it is an old model")
+    assert world.general.shown == ["Okay."]
+
+
 async def test_access_rules_and_budgets_keep_a_help_desk_quiet(world, forum):
     await world.command(world.ada, "docs add", file=MANUAL)
     await open_desk(world, forum)
@@ -139,6 +156,8 @@ async def test_sometimes_answers_open_questions_until_its_share_is_high(world, m
 
     assert await rule("I lost the spare key") == "nothing_to_add"
     assert await rule("Cleo, where is the spare key?") == "for_a_member"
+    await world.say(world.discord.user("Dana Okafor"), "hello")
+    assert await rule("hey dana where is the spare key?") == "for_a_member"
     assert await rule("where is the spare key?", answer="as ever") == "already_answered"
     assert await rule("when does the ferry leave?") == "not_in_memory"
     assert await rule("anyone know when the ferry leaves?") == "not_in_memory"

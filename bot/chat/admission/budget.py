@@ -10,9 +10,9 @@ from bot.chat.spending import TYPICAL_USAGE, spending_account_for
 from bot.providers.errors import ModelErrorKind, OverBudget
 from bot.providers.spending.enforcement import SpendingMeter, longest_reached_limit
 from bot.providers.spending.prices import for_tokens
-from repositories.records import DEFAULT_PERSONA, AdmissionVerdict, Disposition, FollowUpRule, Member
+from repositories.records import DEFAULT_PERSONA, AdmissionVerdict, Disposition, Member
 from repositories.spending.records import Payer, UsageFigures, digest
-from repositories.turns.queue import TurnRecord
+from repositories.turns.queue import FOLLOW_UPS, TurnRecord
 
 ANY_REQUEST = UsageFigures(cost=1, tokens=1)
 
@@ -66,7 +66,7 @@ async def failure_at_limit(room: Room, record: TurnRecord, over: OverBudget, *, 
     if record.is_unasked:
         return over.reason
     # A follow-up may not have been meant for the bot, so it gets no notice.
-    keys = {_notice_key(over, each.author) for each in record.questions if each.rule not in tuple(FollowUpRule)}
+    keys = {_notice_key(over, each.author) for each in record.openings if each.rule not in FOLLOW_UPS}
     is_news = [await room.store.ledger.claim_notice(room.id, each, record.id, over.day + 1) for each in keys]
     return over.reason if any(is_news) or has_text or record.redo else ModelErrorKind.OVER_BUDGET
 

@@ -20,13 +20,14 @@ from bot.chat.rooms import Room
 from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.protocol import Platform
 from repositories.names import fold_name
-from repositories.records import SELF_ID, AdmissionVerdict, AuthorKind, Disposition, NewMessage
+from repositories.records import HELP_DESK, SELF_ID, AdmissionVerdict, AuthorKind, Disposition, NewMessage
 from repositories.turns.queue import MUST_ANSWER, PIECE, PROBABLY_ASKED, TurnRecord
 
 MOST_PIECES = 3  # that may follow a question, and so the most times that one turn starts over
 OPEN_FOR = 30_000  # milliseconds from the first message
 LOOKBACK = 20
 REMEMBERED_CONVERSATIONS = 10_000
+MAY_COME_IN_PIECES = MUST_ANSWER | PROBABLY_ASKED | {HELP_DESK}
 OPENER = re.compile(
     rf"\W*{GREETING}(?:(?:i have|i've got|i got|got) )?(?:(?:a|one) )?"
     r"(?:(?:quick )?question|質問(?:です|がある|があります)?)\W*"
@@ -105,7 +106,7 @@ class QuestionPieces:
             question.awaited_until = until
             if question.reply:
                 question.reply.start_over()
-        elif not question and (verdict.rule in MUST_ANSWER or verdict.rule in PROBABLY_ASKED):
+        elif not question and verdict.rule in MAY_COME_IN_PIECES:
             opened = _OpenQuestion([message.platform_id], message.sent_at, verdict.lineup, until)
             conversation.questions[message.author.id] = opened
         conversation.changed.set()

@@ -74,6 +74,8 @@ class Admission:
         if verdict.disposition is Disposition.RUN and not is_waiting:  # it was deleted meanwhile
             await self._cancel_cooldowns(message, room)
             return Disposition.DUPLICATE
+        if is_waiting:
+            self.pieces.note(normalise(message).to_record(verdict), room)
         return verdict.disposition
 
     async def to_past_records(self, room: Room, messages: Sequence[IncomingMessage], rule: str) -> list[NewMessage]:

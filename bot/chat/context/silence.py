@@ -30,5 +30,6 @@ class MayStaySilentSource:
         turn = material.turn
         if turn.record.is_scheduled or turn.record.is_for_help_desk or not (way := way_to_stay_silent(turn)):
             return []
-        note = turn.room.texts(f"prompt.silence.{way}")
+        texts, case = turn.room.texts, "follow_up" if turn.record.has_follow_up else "unaddressed"
+        note = texts(f"prompt.silence.{case}", way=texts(f"prompt.silence.{way}"))
         return [PromptMessage("user", each) for each in fitting([note], tokens)]

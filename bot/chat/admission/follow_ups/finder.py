@@ -10,7 +10,7 @@ from bot.chat.rooms import Room
 from bot.core.clock import MINUTE
 from bot.core.messages import IncomingMessage
 from repositories.records import SELF_ID, AdmissionVerdict, AuthorKind, Disposition, Message
-from repositories.turns.queue import AnswerToMember
+from repositories.turns.queue import AnswerToMember, awaits_an_answer
 
 OPEN_FOR = 3 * MINUTE
 MOST_REMARKS = 2  # after which the member has moved on
@@ -53,7 +53,9 @@ class FollowUpFinder:
 
 
 def _exchange_after(answer: AnswerToMember, timeline: Sequence[Message], message: IncomingMessage) -> Exchange | None:
-    """None if the answer is too old, or its member has moved on."""
+    """None if the answer is too old or may never come, or its member has moved on."""
+    if answer.is_owed and not awaits_an_answer(answer.message):
+        return None
     since = [
         ChatLine(each.author.id, each.text, _recipient(each, timeline))
         for each in timeline[timeline.index(answer.message) + 1 :]
