@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.chat.admission.follow_ups.rule import ChatLine, Exchange, MemberNames, follow_up_rule
+from bot.chat.admission.follow_ups.rule import Exchange, follow_up_rule
+from bot.chat.admission.recipients import ChatLine, MemberNames
 from repositories.records import FollowUpRule
 from repositories.search.language import ENGLISH
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.chat.admission.follow_ups.rule import ChatLine, Exchange, MemberNames, follow_up_rule
+from bot.chat.admission.follow_ups.rule import Exchange, follow_up_rule
+from bot.chat.admission.recipients import ChatLine, MemberNames
 from bot.chat.delivery import sink
 from bot.core.clock import MINUTE
 from repositories.search.language import ENGLISH

@@ -164,6 +164,7 @@ async def test_sometimes_answers_open_questions_until_its_share_is_high(world, m
     assert not world.model.requests
     assert await rule("anyone know where the spare key is?") == "open_question"
     assert await rule("what's the wifi password?") == "open_question"
-    await world.say(world.ben, "@bot hello")
+    for _ in range(2):
+        await world.say(world.ben, "@bot hello")
     assert await rule("where is the spare key?") == "high_share"
-    assert len(world.general.shown) == 3
+    assert len(world.general.shown) == 4

@@ -12,10 +12,9 @@ from typing import Protocol
 
 from cachetools import LRUCache
 
-from bot.chat.admission.follow_ups.finder import author_of, member_names
-from bot.chat.admission.follow_ups.rule import ChatLine
-from bot.chat.admission.follow_ups.wording import wording
 from bot.chat.admission.naming import GREETING, any_name
+from bot.chat.admission.recipients import ChatLine, author_of, member_names
+from bot.chat.admission.wording import wording
 from bot.chat.rooms import Room
 from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.protocol import Platform

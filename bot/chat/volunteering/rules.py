@@ -44,7 +44,7 @@ class _Volunteered(NamedTuple):
     member_id: str
 
 
-class _Opening(NamedTuple):
+class _Candidate(NamedTuple):
     room: Room
     message: Message
     question: Question
@@ -85,22 +85,22 @@ class Volunteer:
         async with in_order():  # after downtime, its answer may be among the messages that are still being stored
             pass
         async with self._locks.hold(message.channel.parent_id or message.channel.id):
-            if not (seen := await self._look(message)):
+            if not (candidate := await self._judge_by_talk(message)):
                 return False
-            rule = await self._search(seen) if seen.rule in (OPEN_QUESTION, HELP_DESK) else seen.rule
+            rule = await self._search(candidate) if candidate.rule in (OPEN_QUESTION, HELP_DESK) else candidate.rule
             async with in_order():
                 if rule in VOLUNTEERED:  # somebody may have answered during the search
-                    if not (seen := await self._look(message)):
+                    if not (candidate := await self._judge_by_talk(message)):
                         return False
-                    rule = rule if seen.rule in VOLUNTEERED else seen.rule
+                    rule = rule if candidate.rule in VOLUNTEERED else candidate.rule
                 verdict = AdmissionVerdict(Disposition.RUN if rule in VOLUNTEERED else Disposition.NOT_ADDRESSED, rule)
-                if await self.admission.reconsider(message, seen.message.seq, verdict) is not Disposition.RUN:
+                if await self.admission.reconsider(message, candidate.message.seq, verdict) is not Disposition.RUN:
                     return False
-                self._last_hour.append(_Volunteered(self.clock(), _channel_id(seen.room), message.author.id))
+                self._last_hour.append(_Volunteered(self.clock(), _channel_id(candidate.room), message.author.id))
                 return True
 
-    async def _look(self, incoming: IncomingMessage) -> _Opening | None:
-        """Judge by the talk alone. None: the message is gone, or has been dealt with."""
+    async def _judge_by_talk(self, incoming: IncomingMessage) -> _Candidate | None:
+        """Return None if the message is gone, or has been dealt with."""
         room = await self.admission.rooms.find(incoming.channel.id)
         if not room or (mode := room.settings[REPLY_MODE]) not in TURNS_AN_HOUR:
             return None
@@ -110,21 +110,21 @@ class Volunteer:
         talk = (await room.store.timeline.latest(room.id, LOOKBACK))[::-1]
         language = await room.store.index.language()
         if mode == ReplyMode.SOMETIMES:
-            rule = await _judge_talk(room, message, talk, language, self.clock())
+            rule = await _judge_for_sometimes(room, message, talk, language, self.clock())
         elif room.conversation.parent_id:
             rule = await _judge_post(room, message, talk, language)
         else:
             rule = await _judge_request(room, message, talk, language)
         if rule in VOLUNTEERED and self._is_at_limit(room, message):
             rule = "hourly_limit"
-        return _Opening(room, message, Question.ending_in(message, talk), rule)
+        return _Candidate(room, message, Question.ending_in(message, talk), rule)
 
-    async def _search(self, seen: _Opening) -> str:
-        if seen.rule == HELP_DESK:
-            return HELP_DESK if await self.knowledge.has_sources(seen.room, seen.question) else "no_source"
-        if await self.knowledge.can_answer(seen.room, seen.question):
+    async def _search(self, candidate: _Candidate) -> str:
+        if candidate.rule == HELP_DESK:
+            return HELP_DESK if await self.knowledge.has_sources(candidate.room, candidate.question) else "no_source"
+        if await self.knowledge.can_answer(candidate.room, candidate.question):
             return OPEN_QUESTION
-        return BY_CHANCE if _is_drawn(seen.room, seen.message) else "not_in_memory"
+        return BY_CHANCE if _is_drawn(candidate.room, candidate.message) else "not_in_memory"
 
     def _is_at_limit(self, room: Room, message: Message) -> bool:
         since = self.clock() - HOUR
@@ -134,8 +134,9 @@ class Volunteer:
         return len(askers) >= most or askers.count(message.author.id) >= MEMBER_TURNS_AN_HOUR
 
 
-async def _judge_talk(room: Room, message: Message, talk: Sequence[Message], language: SearchLanguage, now: int) -> str:
-    """The mode `sometimes`."""
+async def _judge_for_sometimes(
+    room: Room, message: Message, talk: Sequence[Message], language: SearchLanguage, now: int
+) -> str:
     is_question = reading.is_question(reading.words_of(message), language)
     if not is_question and not _is_drawn(room, message):
         return "nothing_to_add"

@@ -1,14 +1,17 @@
 """Reads the talk around a message: whom it is for, whether it has an answer, and how much of the talk is the bot's."""
 
+import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from bot.chat.admission.recipients import ChatLine, MemberNames
+from bot.chat.admission.wording import wording
 from bot.core.clock import HOUR, MINUTE
 from bot.core.messages import MessageExtraKind
 from bot.core.word_matching import find_words
 from bot.memory.recall.cues import cues_of
 from bot.memory.recall.features import asks
-from repositories.records import AuthorKind, Disposition, Message
+from repositories.records import AuthorKind, Disposition, Member, Message
 from repositories.search.language import SearchLanguage
 from repositories.search.terms import fold, query_terms
 
@@ -17,9 +20,8 @@ DIALOGUE = 3 * MINUTE
 SHARE_MESSAGES, FEWEST_SHARE_MESSAGES, HIGH_SHARE = 20, 10, 0.2
 EXTRA_LABEL = re.compile(rf"^\[(?:{'|'.join(MessageExtraKind)})\] ", re.MULTILINE)
 LINK = re.compile(r"https?://\S+")
-MENTION = re.compile(r"(?<!\S)@(?!everyone\b|here\b|room\b|all\b)\w")
 TO_ONE_PERSON = re.compile(r"\b(?:you|your|u|ur)\b")
-TO_EVERYONE = re.compile(r"\b(?:(?:any|some|every) ?(?:one|body)|guys|folks|you all|of you|how (?:do|can|would) you)\b")
+IMPERSONAL_YOU = re.compile(r"\b(?:how (?:do|can|would) you|of you|(?:some|every) ?(?:one|body))\b")
 TROUBLE = re.compile(
     r"""\b(?: (?:wo|ca|does|do|did|is|are|could)n'?t | cannot | unable | no\ longer | not\ \w+ing | (?:will|does)\ not
         | errors? | fail\w* | broken? | crash\w* | stuck | freez\w+ | stopped | keeps\ \w+ing | trouble
@@ -27,10 +29,9 @@ TROUBLE = re.compile(
         | ない | ません | エラー | 失敗 | 困っ | 教えて""",
     re.VERBOSE,
 )
-THANKS = re.compile(
-    r"""\b(?: thanks? | thx | ty | tysm | cheers | (?:that|it|this)\ (?:worked|works|did\ it) | fixed\ it | works\ now
-        | working\ now | solved | gracias | obrigad[oa] | danke | merci | grazie | bedankt | спасибо )\b
-        | ありがと | 解決しま | 解決した | 直りました | 直った | 助かり""",
+SUCCESS = re.compile(
+    r"""\b(?: (?:that|it|this)\ (?:worked|works|did\ it) | fixed\ it | works\ now | working\ now | solved )\b
+        | 解決しま | 解決した | 直りました | 直った | 助かり""",
     re.VERBOSE,
 )
 RESERVATION = re.compile(r"\b(?:but|still|anyways?|though|advance|will try|i'?ll|not (?:solved|fixed))\b|まだ|てみます")
@@ -61,7 +62,7 @@ def has_a_subject(text: str, language: SearchLanguage) -> bool:
 
 def is_satisfied(text: str) -> bool:
     """Whether it thanks, or says that something worked. "Thanks, but it still fails" does not."""
-    return bool(THANKS.search(fold(text))) and not is_unsatisfied(text)
+    return (wording().thanks(text) or bool(SUCCESS.search(fold(text)))) and not is_unsatisfied(text)
 
 
 def closes(text: str) -> bool:
@@ -75,13 +76,13 @@ def is_unsatisfied(text: str) -> bool:
 
 def is_for_a_member(message: Message, talk: Sequence[Message]) -> bool:
     """Whether it replies, mentions someone, or calls one of the talk's speakers by name."""
-    others = {each.author.name for each in talk if each.author.id != message.author.id}
-    return bool(message.reply_to or MENTION.search(message.text)) or _calls(message.text, others)
+    return bool(message.reply_to) or _speakers(talk).is_for_another(ChatLine(message.author.id, message.text))
 
 
 def says_you(text: str) -> bool:
     """Whether it speaks to one person whom it does not name, as "did you restart it?" does."""
-    return bool(TO_ONE_PERSON.search(folded := fold(text))) and not TO_EVERYONE.search(folded)
+    folded = fold(text)
+    return bool(TO_ONE_PERSON.search(folded)) and not (IMPERSONAL_YOU.search(folded) or wording().to_everyone(text))
 
 
 def responses(question: Message, talk: Sequence[Message], language: SearchLanguage) -> list[Message]:
@@ -120,12 +121,12 @@ def is_under_way(message: Message, talk: Sequence[Message], language: SearchLang
 
 def is_in_a_dialogue(message: Message, talk: Sequence[Message]) -> bool:
     """Whether its author has just called a member, or been called by one. Their next question is for that member."""
-    author = message.author
+    author, speakers = message.author, _speakers(talk)
     theirs = {each.platform_id for each in talk if each.author.id == author.id}
     return any(
         is_for_a_member(each, talk)
         if each.author.id == author.id
-        else each.reply_to in theirs or f"@{author.name}" in each.text or _calls(each.text, [author.name])
+        else each.reply_to in theirs or f"@{author.name}" in each.text or author.id in speakers.called_in(each.text)
         for each in talk
         if message.sent_at - DIALOGUE <= each.sent_at and each.position < message.position
     )
@@ -139,11 +140,10 @@ def has_high_share(talk: Sequence[Message], now: int) -> bool:
     return max(said, turns) >= HIGH_SHARE * max(len(latest), FEWEST_SHARE_MESSAGES)
 
 
-def _calls(text: str, names: Iterable[str]) -> bool:
-    text = fold(text).strip(" ?!.？")
-    for name in filter(None, map(fold, names)):
-        if name in text and re.search(
-            rf"^(?:(?:hey|hi|so|and|ok),? )?{re.escape(name)}(?:[,:;、 ]|さん)|[,、] ?{re.escape(name)}$", text
-        ):
-            return True
-    return False
+def _speakers(talk: Sequence[Message]) -> MemberNames:
+    return _names_of(frozenset(each.author for each in talk if each.author.name))
+
+
+@functools.lru_cache(16)  # one judgement asks about many of the talk's lines
+def _names_of(members: frozenset[Member]) -> MemberNames:
+    return MemberNames({each.id: [each.name] for each in members})

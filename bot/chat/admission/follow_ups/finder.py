@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from cachetools import LRUCache
 
-from bot.chat.admission.follow_ups.rule import ChatLine, Exchange, MemberNames, follow_up_rule, rule_by_wording
+from bot.chat.admission.follow_ups.rule import Exchange, follow_up_rule, rule_by_wording
+from bot.chat.admission.recipients import ChatLine, author_of, member_names
 from bot.chat.rooms import Room
 from bot.core.clock import MINUTE
 from bot.core.messages import IncomingMessage
@@ -16,7 +17,6 @@ OPEN_FOR = 3 * MINUTE
 MOST_REMARKS = 2  # after which the member has moved on
 LOOKBACK = 40
 REMEMBERED_MEMBERS = 20_000
-SOMEONE = "someone"  # the author of a message that is older than those read
 
 
 class FollowUpFinder:
@@ -69,13 +69,3 @@ def _exchange_after(answer: AnswerToMember, timeline: Sequence[Message], message
 
 def _recipient(message: Message, timeline: Sequence[Message]) -> str | None:
     return SELF_ID if message.disposition == Disposition.RUN else author_of(message.reply_to, timeline)
-
-
-def author_of(platform_id: str | None, timeline: Sequence[Message]) -> str | None:
-    return platform_id and next((each.author.id for each in timeline if each.platform_id == platform_id), SOMEONE)
-
-
-async def member_names(room: Room) -> MemberNames:
-    names = {each.id: [each.name] for each in await room.store.members.consenting() if each.id != SELF_ID}
-    with_aliases = await room.store.aliases.shown(room.audience)
-    return MemberNames(names | {key: [each.member.name, *each.aliases] for key, each in with_aliases.items()})

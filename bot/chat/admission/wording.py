@@ -13,24 +13,25 @@ from bot.memory.recall.cues import Cue
 from repositories.search.terms import fold
 
 QUESTION_MARK = r"[?？¿](?![\w&]+=)"  # not that of a link
+WHOLE_ROOM = r"(?:everyone|here|room|all)\b"  # after an at sign
 
 
 @dataclass(frozen=True)
 class _Words:
     """Each field holds regular expressions that spaces set apart. `_` stands for a space, and accents do not count."""
 
-    lead_ins: str  # may come before the word that begins a question or request
-    continuations: str
-    question_starts: str
-    request_starts: str
-    requests: str
-    objection_starts: str
-    objections: str
-    assents: str
-    thanks: str
-    exclamations: str  # want no answer, whatever they look like
-    everyone: str
-    anything_else: str  # makes the bot's last question a courtesy
+    lead_ins: str = ""  # may come before the word that begins a question or request
+    continuations: str = ""
+    question_starts: str = ""
+    request_starts: str = ""
+    requests: str = ""
+    objection_starts: str = ""
+    objections: str = ""
+    assents: str = ""
+    thanks: str = ""
+    exclamations: str = ""  # want no answer, whatever they look like
+    everyone: str = ""
+    anything_else: str = ""  # makes the bot's last question a courtesy
 
 
 _SPACED = (
@@ -46,16 +47,17 @@ _SPACED = (
             (?:a_(?:bit|little)_|much_|even_)?(?:more|less|shorter|longer|simpler|earlier|again)
             in_\w+\W*$ as_an?_(?:list|table|poem) i_(?:need|want|wanted|would_like) i'd_(?:like|rather|prefer)""",
         requests="please pls plz instead",
-        objection_starts="no(?!_idea) nope nah not(?!_sure) wrong still but because (?:it|that)_(?:says|said|shows|gives)",
+        objection_starts="""no(?!_idea) nope nah not(?!_sure) wrong still but because
+            (?:it|that)_(?:says|said|shows|gives)""",
         objections=r"""i_meant? (?:do|does|did|is|was|ca|could|wo|have|has)n'?t(?!_know\W*$) cannot wrong errors?
             fail(?:s|ed) (?:do|does|did|is|am|it'?s|that'?s|i'?m)_not nothing(?=\W*$|_(?:happen|change|work|show))
             already (?:i|i'?ve)_(?:tried|did) same_(?:thing|problem)""",
         assents="yes yeah yep yup sure ok(?:ay)?",
-        thanks="thanks?(?:_you|_u)? thx ty tnx cheers",
+        thanks="thanks?(?:_you|_u)? thx ty tysm tnx cheers",
         exclamations=r"""lol lmao (?:ha|he){2,}h? cool nice great perfect awesome wow got_it i_see bye good_night
             no_(?:problem|worries|way) not_bad (?:i_)?can'?t_(?:wait|believe_.*) never_?mind what_an?_.* makes?_sense
             how_(?:nice|cool|funny|sweet)""",
-        everyone="any(?:one|body) some(?:one|body)_(?:here|else) guys folks y'?all you_all",
+        everyone="any_?(?:one|body) some(?:one|body)_(?:here|else) guys folks y'?all you_all any_of_you",
         anything_else="anything_else",
     ),
     _Words(  # Spanish and Portuguese
@@ -108,7 +110,6 @@ _SPACED = (
         lead_ins="अच्छा अब तो achha acha ab",
         continuations="और लेकिन aur lekin",
         question_starts="क्या कब कहाँ क्यों kya kab kahan kyun",
-        request_starts="",
         requests=r"कृपया करो कीजिए बताओ बताइए समझाओ लिखो कर_दो ^\w+_में\W*$ karo batao samjhao kar_do",
         objection_starts="नहीं गलत nahi galat",
         objections="मेरा_मतलब mera_matlab",
@@ -118,13 +119,12 @@ _SPACED = (
         everyone="दोस्तों",
         anything_else="और_कुछ कुछ_और",
     ),
+    _Words(thanks="merci grazie bedankt"),  # French, Italian and Dutch
 )
 # Japanese and Chinese have no spaces between words, so these count anywhere.
 _UNSPACED = _Words(
-    lead_ins="",
     continuations="^(?:じゃあ|では|それと|あと、|那)",
     question_starts="(?:[でま]すか|っけ|吗|嗎|呢)[。!]*$",
-    request_starts="",
     requests="""ください お願い おねがい ^もっと ^もう(?:少し|一度|一回)
         (?:して|教えて|続けて|変えて|短く|詳しく|語で)[。!]*$ ^[请請] 帮我 改成""",
     objection_starts="^(?:いいえ|いや、|不对|不是)",
@@ -139,7 +139,7 @@ _UNSPACED = _Words(
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    """The cues by which a line after the bot's answer is judged."""
+    """The cues by which a line that does not call the bot is judged."""
 
     question: Cue
     asks_back: Cue  # for the bot's own words, which are punctuated
@@ -183,7 +183,7 @@ def wording() -> Wording:
         assent=cue(first(lambda each: each.assents, r"^\W*")),
         thanks=cue(anywhere(lambda each: each.thanks)),
         only_exclaims=cue(rf"^[^\w?？]*+(?:{filler}[^\w?？]*+){{0,6}}$"),
-        to_everyone=cue(anywhere(lambda each: each.everyone)),
+        to_everyone=cue(anywhere(lambda each: each.everyone), rf"@{WHOLE_ROOM}"),
         anything_else=cue(anywhere(lambda each: each.anything_else)),
         lead_in=regex.compile(lead_in),
     )
