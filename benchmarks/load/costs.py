@@ -32,7 +32,11 @@ async def measure(bench: Bench) -> Figures:
     figures["CPU for a turn that recalls (ms)"] = await _turn_cpu(bench, seats, "where is the blue key to door{}?")
     figures["CPU for an unaddressed message (ms)"] = await _unaddressed_cpu(bench, seats)
     figures["Peak memory (MB)"] = bench.megabytes(at_peak=True)
-    figures["Prompt that repeats the last one's prefix (%)"] = await _repeated(bench, seats[:CHANNELS_EACH])
+    here, there = seats[:CHANNELS_EACH], seats[CHANNELS_EACH : 2 * CHANNELS_EACH]
+    figures["Repeated prefix in ordinary chat (%)"] = await _repeated(
+        bench, here, lambda chat: next(chat.messages(1)).text
+    )
+    figures["The same, if every question looks back (%)"] = await _repeated(bench, there, Chatter.question)
     return figures
 
 
@@ -72,13 +76,15 @@ async def _unaddressed_cpu(bench: Bench, seats: Sequence[Seat]) -> float:
     return 1000 * (await bench.cpu_once_idle(INDEXING_SECONDS) - before) / UNADDRESSED
 
 
-async def _repeated(bench: Bench, seats: Sequence[Seat], turns: int = 60, between: int = 3) -> float:
-    """In one channel of ordinary chat, where other people say a few things between any two turns."""
+async def _repeated(
+    bench: Bench, seats: Sequence[Seat], text: Callable[[Chatter], str], turns: int = 60, between: int = 3
+) -> float:
+    """In one channel, where other people say a few things between any two turns."""
     chatter, channel, prompts = Chatter(seed=2), seats[0][0], []
     for number in range(turns):
         for offset, message in enumerate(chatter.messages(between), 1):
             bench.discord.say(channel, seats[(number + offset) % len(seats)][1], message.text)
-        await bench.ask(channel, seats[number % len(seats)][1], next(chatter.messages(1)).text)
+        await bench.ask(channel, seats[number % len(seats)][1], text(chatter))
         prompts.append(bench.last_request.text)
     repeated = sum(map(_shared_length, prompts, prompts[1:]))
     return 100 * repeated / sum(map(len, prompts[1:]))

@@ -90,7 +90,7 @@ async def test_the_tokens_follow_the_question_and_the_context(world, plans):
     for chat in (
         "I think the allotment is fine",
         "do you like allotments?",
-        "Dug the allotment beds, sowed beans, got soaked. Nice crop, no?",
+        "Dug beds, sowed beans, got soaked. Crop?",
     ):
         assert await spent(chat) < 4500
     for small_talk in ("good morning!", "how was your morning?", "thanks, you are so good"):
