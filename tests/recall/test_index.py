@@ -129,7 +129,7 @@ async def test_a_member_who_opted_out_is_neither_found_nor_a_neighbour(chat, tmp
 
 @pytest.mark.parametrize("query", ["pizza anchovy", "what did Ada say about pizza?", "pizza in January 2024"])
 async def test_an_old_use_of_a_common_word_is_found_by_another_word_its_speaker_or_its_date(chat, monkeypatch, query):
-    monkeypatch.setattr("repositories.search.shortlist.MOST_HITS", 10)
+    monkeypatch.setattr("repositories.search.postings.MOST_HITS", 10)
     await chat.say("Ada", "pizza with anchovy")
     chat.now += 90 * DAY
     for number in range(30):

@@ -11,7 +11,7 @@ from locales import Refusal
 from repositories.audience.predicate import Audience
 from repositories.groups.conversations import Conversation
 from repositories.names import best_matches
-from repositories.search.shortlist import SearchPeriod
+from repositories.search.records import SearchPeriod
 
 CHANNEL_MENTION = re.compile(r"<#(\d+)>")
 CALENDAR_DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")

@@ -20,7 +20,7 @@ from locales import Refusal
 from repositories.memory.documents import DocumentExcerpt
 from repositories.memory.facts import Fact
 from repositories.records import Member, Message
-from repositories.search.shortlist import SearchFilter
+from repositories.search.records import SearchFilter
 
 MOST_FACTS, MOST_MESSAGES, MOST_EXCERPTS = 6, 8, 2
 FACTS_SHARE, EXCERPTS_SHARE = 0.2, 0.35  # of a tool's result

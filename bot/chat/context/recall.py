@@ -16,7 +16,7 @@ from bot.core.transcript import TranscriptRenderer
 from bot.memory.recall.passages import LONGEST_MESSAGE_TOKENS
 from bot.memory.recall.service import RecallRequest, RecallService
 from repositories.records import Message
-from repositories.search.shortlist import SearchFilter
+from repositories.search.records import SearchFilter
 
 MOST_TOKENS = 3600  # by our cautious estimate. Of English, a model's tokenizer makes about 2,500
 FEW_TOKENS = 600

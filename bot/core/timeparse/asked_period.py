@@ -7,7 +7,7 @@ from datetime import tzinfo
 from bot.core.clock import HOUR, to_datetime
 from bot.core.timeparse.english import FULL_WEEKDAY, MONTH
 from bot.core.timeparse.past import WORD, PeriodMention, find_period, parse_past_time, period_of_days, read_days
-from repositories.search.shortlist import SearchPeriod
+from repositories.search.records import SearchPeriod
 
 DAY_NUMBER = r"\d\d?(?:st|nd|rd|th)?"
 UP_TO = r" (?:to|and|until|till|through|[-–]) "

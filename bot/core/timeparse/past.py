@@ -26,7 +26,7 @@ from bot.core.timeparse.scanning import DAYS, TIMES_OF_DAY, Parts, amounts_in, h
 from bot.core.timeparse.time_of_day import offset_of, time_of_day
 from bot.core.timeparse.zones import check_season, read_zone
 from locales import Refusal
-from repositories.search.shortlist import SearchPeriod
+from repositories.search.records import SearchPeriod
 
 DAY_PART_STARTS = {"morning": time(5), "afternoon": time(12), "evening": time(17), "night": time(18)}
 

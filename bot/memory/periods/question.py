@@ -7,7 +7,7 @@ from datetime import tzinfo
 from bot.core.timeparse.asked_period import find_asked_period, spelled_out
 from bot.memory.recall.features import asks
 from repositories.search.language import SearchLanguage
-from repositories.search.shortlist import SearchPeriod
+from repositories.search.records import SearchPeriod
 from repositories.search.terms import fold, index_terms, words
 
 LONGEST_QUESTION = 300

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from repositories.groups.aliases import AliasIndex, MemberAliases
-from repositories.search.shortlist import TermFrequencies
+from repositories.search.records import TermFrequencies
 
 Name = Sequence[str]  # as search terms
 

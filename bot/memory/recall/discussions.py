@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from bot.core.clock import HOUR
 from bot.memory.recall.cues import Cue
-from repositories.search.shortlist import LONGEST_PAUSE, SearchCandidate
+from repositories.search.records import SearchCandidate
+from repositories.search.shortlist import LONGEST_PAUSE
 
 FOLLOWING = 450  # messages that are read for the end of a discussion, times its share of the tokens
 FEWEST_FOLLOWING = 40

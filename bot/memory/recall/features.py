@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.memory.recall.cues import cues_of
 from repositories.records import SELF_ID, Disposition
 from repositories.search.language import SearchLanguage
-from repositories.search.shortlist import SearchCandidate
+from repositories.search.records import SearchCandidate
 from repositories.search.terms import index_terms
 
 SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？।\n])")

@@ -8,7 +8,7 @@ from bot.memory.recall.discussions import Discussion, DiscussionLines, are_close
 from bot.memory.recall.features import features_of
 from repositories.audience.predicate import Audience
 from repositories.search.language import SearchLanguage
-from repositories.search.shortlist import SearchCandidate, SearchPeriod, ShortlistQuery
+from repositories.search.records import SearchCandidate, SearchPeriod, ShortlistQuery
 from repositories.search.terms import MOST_QUERY_TERMS, index_terms
 from repositories.storage import GroupStore
 

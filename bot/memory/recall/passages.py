@@ -9,7 +9,7 @@ from bot.core.prompt import estimate_tokens
 from bot.memory.recall.discussions import Discussion, DiscussionLines, are_close
 from bot.memory.recall.query import InterpretedQuery
 from bot.memory.recall.ranking import RankedMessage
-from repositories.search.shortlist import SearchCandidate
+from repositories.search.records import SearchCandidate
 
 LEAD_IN = 2
 NEXT_BEST = 4  # hits that come with the message before and the one after

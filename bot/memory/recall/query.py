@@ -14,7 +14,7 @@ from bot.memory.recall.features import asks, divide
 from repositories.groups.aliases import AliasIndex
 from repositories.records import Member
 from repositories.search.language import SearchLanguage
-from repositories.search.shortlist import QueriedName, SearchPeriod, TermFrequencies
+from repositories.search.records import QueriedName, SearchPeriod, TermFrequencies
 from repositories.search.terms import MOST_QUERY_TERMS, fold, name_terms, query_terms, terms_as_names, words
 from repositories.search.word_lists import NAMES_OR_VERBS
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bot.core.clock import DAY
 from bot.memory.recall.features import MessageFeatures, features_of, tells_time
 from bot.memory.recall.query import InterpretedQuery
-from repositories.search.shortlist import SearchCandidate, SearchPeriod
+from repositories.search.records import SearchCandidate, SearchPeriod
 from repositories.search.terms import fold, name_terms
 
 

@@ -20,7 +20,7 @@ from bot.memory.recall.query import InterpretedQuery, interpret, parse_query
 from bot.memory.recall.ranking import RankedMessage, rank
 from repositories.audience.predicate import Audience
 from repositories.records import Member, Message
-from repositories.search.shortlist import SearchCandidate, SearchFilter, SearchPeriod, SearchShortlist, ShortlistQuery
+from repositories.search.records import SearchCandidate, SearchFilter, SearchPeriod, SearchShortlist, ShortlistQuery
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy
