@@ -66,13 +66,12 @@ class SearchFilter:
 
 @dataclass(frozen=True, slots=True)
 class ShortlistQuery:
-    """What a search looks for: weighted terms, speakers, a period, and messages of similar meaning."""
+    """What a search looks for: weighted terms, people and a period."""
 
     weights: Mapping[str, float]  # by term
     speakers: Collection[str]  # terms of their names
     people: Sequence[QueriedName]
     period: SearchPeriod | None
-    similar: Sequence[int]  # messages that were found by their meaning, the best first
     exclude: Collection[int]
     size: int
     within: SearchFilter  # other authors' messages still come as neighbours

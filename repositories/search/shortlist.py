@@ -71,15 +71,24 @@ class MessageSearchRepository(GroupRepository):
             (await self._db.read(lambda tx: count_holders(tx, SearchFacet.WORD, terms, exclude, most=1))).values()
         )
 
-    async def shortlist(self, audience: Audience, query: ShortlistQuery) -> SearchShortlist:
-        """The best and the latest hits that the audience may see, each with its neighbours and its replies."""
+    async def scores(self, query: ShortlistQuery) -> Mapping[int, float]:
+        """Score the messages that hold the query's words, whoever may see them."""
+        return await self._db.read(lambda tx: score_hits(tx, query))
+
+    async def shortlist(
+        self, audience: Audience, query: ShortlistQuery, scores: Mapping[int, float], similar: Sequence[int] = ()
+    ) -> SearchShortlist:
+        """The best and the latest hits that the audience may see, each with its neighbours and its replies.
+
+        `similar` has the messages that were found by their meaning, the best first.
+        """
 
         async def work(tx: Transaction) -> SearchShortlist:
-            reader, scores, half = _Reader(tx, audience, query), await score_hits(tx, query), query.size // 2
+            reader, half = _Reader(tx, audience, query), query.size // 2
             hits = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:MOST_CONSIDERED]
             best = await reader.first(hits, query.size)
-            similar = await reader.first(query.similar, half)
-            seeds = {*best, *similar}
+            alike = await reader.first(similar, half)
+            seeds = {*best, *alike}
             if len(best) == query.size:
                 # However often the bot was asked the same, what people told each other keeps a place.
                 seeds.update(await reader.first(hits, half, AMONG_PEOPLE))
@@ -92,8 +101,10 @@ class MessageSearchRepository(GroupRepository):
             if query.period and len(scores) < MOST_HITS:  # with more, the period has its share of them
                 longest = await sent_during(tx, query.period, facets_of(query))
                 seeds.update(await reader.first(longest, half, reader.by_the_authors))
-            widest = {*_apart(best)[:BEST_HITS], *_apart(similar)[:BEST_SIMILAR]}
-            runs = await reader.runs_around({NEIGHBOURS: seeds - widest, NEIGHBOURS_OF_THE_BEST: widest})
+            widest = {*_apart(best)[:BEST_HITS], *_apart(alike)[:BEST_SIMILAR]}
+            # Among very many hits few are neighbours, so each brings messages of its own to load and rank.
+            neighbours = NEIGHBOURS if len(scores) < MOST_CONSIDERED else 1
+            runs = await reader.runs_around({neighbours: seeds - widest, NEIGHBOURS_OF_THE_BEST: widest})
             return SearchShortlist(runs, is_complete=len(best) < query.size)
 
         return await self._db.read(work)
@@ -171,8 +182,9 @@ class _Reader:
 
     async def following(self, counts: Mapping[int, int]) -> dict[int, list[SearchCandidate]]:
         after: dict[int, list[int]] = {}
-        for seed, count in counts.items():
-            after.update(await self._near([seed], count, LONGEST_DISCUSSION, AFTER))
+        for count in set(counts.values()):
+            seeds = [seed for seed in counts if counts[seed] == count]
+            after.update(await self._near(seeds, count, LONGEST_DISCUSSION, AFTER))
         loaded = await self._load({seq for seqs in after.values() for seq in seqs})
         return {seed: [loaded[seq] for seq in seqs] for seed, seqs in after.items()}
 

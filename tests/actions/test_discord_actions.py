@@ -63,6 +63,7 @@ async def test_nobody_borrows_the_rights_of_another_who_is_answered_in_the_same_
     stage.model.will(gate := Gate(), "One moment.")
     stage.discord.say(stage.general, stage.ada, "@bot hello")
     await gate.reached.wait()
+    stage.clock.advance(60_000)  # so that Ada's next question is no piece of her first
     stage.discord.say(stage.general, stage.ben, "@bot pin this")
     stage.discord.say(stage.general, stage.ada, "@bot how are you?")
     await eventually(lambda: len(stage.query("SELECT * FROM triggers WHERE turn_id IS NULL")) == 2)

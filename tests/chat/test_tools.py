@@ -159,7 +159,7 @@ async def test_status_says_of_each_tool_that_it_is_offered_or_why_not(stage):
 
     assert listed("Tools:") == set(stage.model.last.tools) > {"echo"}
     assert (listed("your role"), listed("this platform"), listed("in the settings")) == (
-        {"mine"},
+        {"mine", "schedule_digest"},
         {"typed"},
         {"off", "remember"},
     )

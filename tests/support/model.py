@@ -119,6 +119,8 @@ class FakeModel:
         except asyncio.CancelledError:
             request.was_abandoned = True
             raise
+        except ConnectionResetError:  # the client left just before a write
+            request.was_abandoned = True
         return response
 
     async def _play(self, steps, http, response):

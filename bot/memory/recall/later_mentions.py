@@ -38,9 +38,8 @@ async def later_mentions(
     if not weights:
         return [], []
     since = replace(lookup.within, period=SearchPeriod(max(each.sent_at for each in said) + 1, now))
-    shortlist = await store.search.shortlist(
-        audience, ShortlistQuery(weights, (), (), None, (), lookup.exclude, MOST_HITS, since)
-    )
+    query = ShortlistQuery(weights, (), (), None, lookup.exclude, MOST_HITS, since)
+    shortlist = await store.search.shortlist(audience, query, await store.search.scores(query))
     hits: list[SearchCandidate] = []
     for each in sorted((each for run in shortlist.runs for each in run), key=lambda each: each.sent_at):
         features = features_of(each, language)

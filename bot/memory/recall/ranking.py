@@ -1,6 +1,5 @@
 """Ranks a shortlist. In chat an answer seldom repeats the question's words, so a message is read in its context."""
 
-import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -191,12 +190,15 @@ class _Scorer:
 
 def _spread(values: Sequence[float], fading: float) -> list[float]:
     """Raise each value to what carries over from the strongest of its neighbours."""
-
-    def carry(carried: float, own: float) -> float:
-        return max(carried * fading, own)
-
-    forward = list(itertools.accumulate(values, carry))
-    return list(itertools.accumulate(reversed(forward), carry))[::-1]
+    spread = list(values)
+    for places in (range(len(spread)), reversed(range(len(spread)))):
+        carried = 0.0
+        for at in places:
+            if (carried := carried * fading) > spread[at]:
+                spread[at] = carried
+            else:
+                carried = spread[at]
+    return spread
 
 
 def _total(rows: Sequence[Sequence[float]], fading: float, length: int) -> list[float]:

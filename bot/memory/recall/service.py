@@ -24,7 +24,7 @@ from repositories.search.records import SearchCandidate, SearchFilter, SearchPer
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy
-    from bot.memory.recall.semantic import SemanticIndex
+    from bot.memory.recall.semantic import QuerySimilarities, SemanticIndex
 
 HITS = 44  # on the shortlist, unless more results than that are wanted
 ON_TOPIC = 0.5  # of the best message's words
@@ -120,20 +120,27 @@ class RecallService:
     ) -> _Search | None:
         if not (query := await self._interpret(store, audience, request, even_small_talk)):
             return None
-        asker_id = request.asker.id if request.asker else ""
-        compared = await self.semantic.look_up(store, query.topic, asker_id, request.exclude) if self.semantic else None
-        if not (query.weights or query.period or query.people or compared):
-            return None
-        similar = compared.nearest if compared else ()
         lookup = ShortlistQuery(
-            query.weights, query.speakers, query.people, query.period, similar, request.exclude, size, request.within
+            query.weights, query.speakers, query.people, query.period, request.exclude, size, request.within
         )
-        shortlist = await store.search.shortlist(audience, lookup)
+        if query.weights or query.period or query.people:  # side by side, since both wait for threads
+            compared, scores = await asyncio.gather(self._compare(store, query, request), store.search.scores(lookup))
+        elif compared := await self._compare(store, query, request):
+            scores = {}
+        else:
+            return None
+        shortlist = await store.search.shortlist(audience, lookup, scores, compared.nearest if compared else ())
         if not (seqs := [each.seq for run in shortlist.runs for each in run]):
             return None
         similarities = await compared.similarities(seqs) if compared else {}
         ranking = await asyncio.to_thread(rank, query, shortlist.runs, similarities)
         return _Search(query, lookup, shortlist, [r for r in ranking if request.within.has(r.candidate.author_id)])
+
+    async def _compare(
+        self, store: GroupStore, query: InterpretedQuery, request: RecallRequest
+    ) -> "QuerySimilarities | None":
+        asker_id = request.asker.id if request.asker else ""
+        return await self.semantic.look_up(store, query.topic, asker_id, request.exclude) if self.semantic else None
 
     async def _interpret(
         self, store: GroupStore, audience: Audience, request: RecallRequest, even_small_talk: bool
