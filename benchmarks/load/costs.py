@@ -68,6 +68,8 @@ async def _turn_cpu(bench: Bench, seats: Sequence[Seat], question: str) -> float
 
 
 async def _unaddressed_cpu(bench: Bench, seats: Sequence[Seat]) -> float:
+    """By bystanders, since a question from someone who was just answered is a follow-up."""
+    seats = [(channel, bench.discord.user(f"Bystander{number}")) for number, (channel, _) in enumerate(seats)]
     before = await bench.cpu_once_idle()
     for number, message in enumerate(Chatter(seed=1).messages(UNADDRESSED)):
         bench.discord.say(*seats[number % len(seats)], message.text)
