@@ -1,4 +1,6 @@
 import contextlib
+import os
+import shutil
 
 import aiohttp
 import jinja2
@@ -48,3 +50,34 @@ async def admin(stage, new_tab):
     link = link_in((await stage.command(stage.ada, "dashboard")).text)
     await (tab := new_tab()).request("POST", link, allow_redirects=False)
     return tab
+
+
+@pytest.fixture
+async def browser():
+    """A real Chromium window. A test fails if any of its pages throws, or breaks the content security policy."""
+    if not os.environ.get("SLOW_TESTS"):
+        pytest.skip("a browser is slow: SLOW_TESTS=1 runs these in chromium, as .ci/run does")
+    from playwright.async_api import async_playwright
+
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need `chromium` on the PATH"
+    async with async_playwright() as playwright:
+        launched = await playwright.chromium.launch(executable_path=chromium)
+        window, complaints = await launched.new_context(), []
+
+        def note(message):
+            # Chromium also logs each request that fails, and some tests make one fail.
+            if message.type == "error" and not message.text.startswith("Failed to load resource"):
+                complaints.append(message.text)
+
+        window.on("console", note)
+        window.on("weberror", lambda thrown: complaints.append(thrown.error))
+        yield window
+        await launched.close()
+    assert complaints == []
+
+
+@pytest.fixture
+async def page(browser):
+    """One tab. `browser.new_page()` opens another, with the same cookies."""
+    return await browser.new_page()

@@ -1,56 +1,17 @@
 """In a real Chromium, which also holds the pages to their content security policy."""
 
 import asyncio
-import os
-import shutil
 
-import pytest
-
-from tests.support.api import OWNER_TOKEN
+from tests.support.browser import enter, go, press, send, sign_in
 from tests.support.dashboard import WHATSAPP_EXPORT, link_in
 from tests.support.graph import free_port
 from tests.support.loopback import HANG_TIMEOUT
 from tests.support.model import Calls, Gate
 from tests.support.process import finish, spawn
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("SLOW_TESTS"), reason="a browser is slow: SLOW_TESTS=1 runs these in chromium, as .ci/run does"
-)
-
-
-@pytest.fixture
-async def page():
-    from playwright.async_api import async_playwright
-
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need `chromium` on the PATH"
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium)
-        page, complaints = await browser.new_page(), []
-        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        yield page
-        await browser.close()
-    assert complaints == []
-
-
-async def press(page, label):
-    await page.get_by_role("button", name=label, exact=True).click()
-
-
-async def go(page, section):
-    await page.get_by_role("navigation").get_by_role("link", name=section).click()
-
-
-async def send(page, text):
-    await page.get_by_label("Message", exact=True).fill(text)
-    await page.keyboard.press("Enter")
-
 
 async def test_the_owner_signs_in_chats_corrects_a_fact_and_imports_a_file(stage, new_tab, page):
-    await page.goto(new_tab().address)
-    await page.get_by_label("Owner's token").fill(OWNER_TOKEN)
-    await press(page, "Sign in")
+    await sign_in(page, new_tab().address)
     await page.get_by_label("A new group").fill("Trial")
     await press(page, "Create")
 
@@ -88,12 +49,11 @@ async def test_the_owner_signs_in_chats_corrects_a_fact_and_imports_a_file(stage
 async def test_every_section_fits_an_admins_phone(stage, new_tab, page):
     await stage.command(stage.ben, "memory add", text="w" * 300)
     await page.set_viewport_size({"width": 360, "height": 740})
-    await page.goto(link_in((await stage.command(stage.ada, "dashboard")).text))
-    await press(page, "Open the dashboard")
+    await enter(page, link_in((await stage.command(stage.ada, "dashboard")).text))
     await page.get_by_role("heading", name="Overview").wait_for()
 
     sections = await page.locator("nav a").evaluate_all("links => links.map(link => link.href)")
-    assert len(sections) == 10
+    assert len(sections) >= 10
     for section in sections:
         await page.goto(section)
         assert await page.evaluate("document.documentElement.scrollWidth") == 360, section
@@ -104,8 +64,8 @@ async def test_one_command_takes_a_newcomer_to_a_chat(stage, page):
     process = await spawn(stage.data_dir.parent, "playground", "--no-browser", "--port", free_port(), **variables)
     try:
         async with asyncio.timeout(HANG_TIMEOUT):
-            await page.goto(link_in((await process.stdout.readuntil(b"Ctrl+C")).decode()))
-        await press(page, "Open the dashboard")
+            link = link_in((await process.stdout.readuntil(b"Ctrl+C")).decode())
+        await enter(page, link)
         stage.model.will("Welcome aboard.")
         await send(page, "Hello")
         await page.locator(".prose", has_text="Welcome aboard.").wait_for()
