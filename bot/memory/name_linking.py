@@ -9,18 +9,37 @@ from bot.core.clock import to_datetime
 from bot.core.transcript import plain_name
 from bot.memory.erasure import DataEraser
 from locales import Refusal, Texts
-from repositories.groups.identities import NAME_ONLY, IdentityRepository, ImportedAuthor
+from repositories.groups.identities import NAME_ONLY, AuthorSummary, IdentityRepository, TiedName
 from repositories.names import best_matches
 from repositories.records import Member
 
 MEMBER_ID = re.compile(rf"(?!{NAME_ONLY})[a-z]+:\S+")
+MOST_NAMESAKES = 20
+
+
+@dataclass(frozen=True)
+class KnownPeople:
+    """The people whom someone may name, and those of them who are only a name in an imported chat."""
+
+    members: Sequence[Member]
+    unlinked: Sequence[AuthorSummary]
+
+    def find(self, typed: str, other_than: str = "") -> Member | None:
+        """Look up one by id or name. A member goes before an imported name. Raises `Refusal` if several fit."""
+        matches = _matching([each for each in self.members if each.id != other_than], typed)
+        imported = {each.id for each in self.unlinked}
+        matches = [each for each in matches if each.id not in imported] or matches
+        if len(matches) > 1:
+            ids = ", ".join(f"`{each.id}`" for each in matches[:MOST_NAMESAKES])
+            raise Refusal("commands.names.tie.several_members", ids=ids)
+        return next(iter(matches), None)
 
 
 @dataclass(frozen=True)
 class ImportedNameLink:
     """A planned link from an imported name to a member, with the texts that preview and confirm it."""
 
-    name: ImportedAuthor
+    name: AuthorSummary
     member: Member
     is_stranger: bool  # the group has never seen the member
     unwanted: int  # messages that the member's erasure or opt-out rules out
@@ -40,21 +59,24 @@ class ImportedNameLink:
         )
 
 
-async def plan_name_link(identities: IdentityRepository, name: str, member: str) -> ImportedNameLink:
-    """Look up the imported name and the member, each by name or id. Raises `Refusal` unless both are clear."""
-    unlinked = {each.id: each for each in await identities.unlinked_authors()}
-    names = _matching([Member(each.id, each.name) for each in unlinked.values()], name)
+async def plan_name_link(
+    identities: IdentityRepository, name: str, member: str, known: KnownPeople | None = None
+) -> ImportedNameLink:
+    """Look up the imported name and the member, each by name or id. Raises `Refusal` unless both are clear.
+
+    They are looked for among those who are `known`, or else in the whole group.
+    """
+    known = known or KnownPeople(await identities.people(), await identities.unlinked_authors())
+    unlinked = {each.id: each for each in known.unlinked}
+    names = _matching([each.member for each in known.unlinked], name)
     if len(names) != 1:
         raise Refusal("commands.names.tie.unknown_name")
     imported = unlinked[names[0].id]
-    matches = _matching([each for each in await identities.people() if each.id != imported.id], member)
-    matches = [each for each in matches if each.id not in unlinked] or matches
-    if len(matches) > 1:
-        raise Refusal("commands.names.tie.several_members", ids=", ".join(f"`{each.id}`" for each in matches))
-    if not matches and not MEMBER_ID.fullmatch(member):
+    found = known.find(member, other_than=imported.id)
+    if not found and not MEMBER_ID.fullmatch(member):
         raise Refusal("commands.names.tie.unknown_member")
-    chosen = matches[0] if matches else Member(member, imported.name)
-    return ImportedNameLink(imported, chosen, not matches, await identities.count_unwanted(imported.id, chosen.id))
+    chosen = found or Member(member, imported.name)
+    return ImportedNameLink(imported, chosen, not found, await identities.count_unwanted(imported.id, chosen.id))
 
 
 async def apply_name_link(eraser: DataEraser, group_id: str, link: ImportedNameLink, now: int) -> None:
@@ -70,7 +92,17 @@ async def assign_name(eraser: DataEraser, group_id: str, name_id: str, member: M
     await identities.retire_name(name_id, member.id, now)
 
 
-def describe(name: ImportedAuthor, texts: Texts, zone: tzinfo) -> str:
+async def undo_name_link(identities: IdentityRepository, ties: Sequence[TiedName], name: str, texts: Texts) -> str:
+    """Undo the tie that has this name or id, and return the confirmation. Raises `Refusal` unless just one has."""
+    names = _matching([each.name.member for each in ties], name)
+    if len(names) != 1:
+        raise Refusal("commands.names.untie.unknown")
+    tied = next(each for each in ties if each.name.id == names[0].id)
+    await identities.unlink_name(tied)
+    return texts("commands.names.untie.done", name=plain_name(tied.name.name), member=display_name(tied.member, texts))
+
+
+def describe(name: AuthorSummary, texts: Texts, zone: tzinfo) -> str:
     return texts("commands.names.list.line", **_details(name, zone))
 
 
@@ -78,7 +110,7 @@ def display_name(member: Member, texts: Texts) -> str:
     return plain_name(member.name) if member.name else texts("commands.names.nameless")
 
 
-def _details(name: ImportedAuthor, zone: tzinfo) -> dict[str, object]:
+def _details(name: AuthorSummary, zone: tzinfo) -> dict[str, object]:
     first, last = to_datetime(name.first, zone), to_datetime(name.last, zone)
     return {"name": plain_name(name.name), "count": name.messages, "first": first, "last": last}
 

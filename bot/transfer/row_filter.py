@@ -12,6 +12,7 @@ from bot.transfer.sillytavern_chat.ids import is_story, with_conversation_ids
 from bot.transfer.validation import ValidatedImportFile
 from bot.transfer.whatsapp.alignment import WhatsAppExportAlignment
 from locales import Refusal
+from repositories.groups.identities import NAME_ONLY
 from repositories.groups.settings import WHOLE_GROUP
 from repositories.names import fold_name
 from repositories.personas.personas import Persona
@@ -95,6 +96,8 @@ class RowFilter:
     def _with_aliases(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         if table is MEMBERS and (member := self.aliases.get(line["id"])):
             return line | {"id": member.id, "name": member.name, "kind": member.kind.value}
+        if table is MESSAGES and (author_id := line["author_id"]).startswith(NAME_ONLY) and author_id in self.aliases:
+            line = line | {"tied_name_id": author_id, "tied_name": self.file.members[author_id]["name"]}
         naming = (*table.member_fields, *ALSO_NAMING.get(table.name, ()))
         return line | {each: self.aliases[line[each]].id for each in naming if line[each] in self.aliases}
 

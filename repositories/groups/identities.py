@@ -1,13 +1,15 @@
 """Works out who is who in a group, where one person has several ids or an import gives only a name."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from repositories.audience.predicate import Audience, visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import SEQ_BY_PLATFORM_ID, keep_former_name
 from repositories.messages.tallies import recount_votes_of
 from repositories.privacy.consent import presume_addressees
-from repositories.records import AuthorKind, Member
+from repositories.records import IMPORTED, SELF_ID, AuthorKind, Member
 from repositories.spending.booking import hand_over_sums
 
 NAME_ONLY = "name:"  # begins the id of an author of whom an imported file gives nothing but a name
@@ -38,17 +40,30 @@ MEMBER_COLUMNS = (
 UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id = :member
                       AND (m.sent_at <= w.erased_at OR m.sent_at < w.opted_in_at
                            OR (w.opted_out = 1 AND m.sent_at >= w.opted_at)))"""
+TIED_MESSAGES = "messages WHERE group_id = :group AND tied_name_id = :name AND author_id = :member"
 
 
 @dataclass(frozen=True, slots=True)
-class ImportedAuthor:
-    """An author whom an import knew only by name, with the count and time span of their messages."""
+class AuthorSummary:
+    """An author, with the count and time span of their messages."""
 
     id: str
     name: str
     messages: int
     first: int
     last: int
+
+    @property
+    def member(self) -> Member:
+        return Member(self.id, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class TiedName:
+    """An imported name, and the member who was given its messages."""
+
+    name: AuthorSummary
+    member: Member
 
 
 class IdentityRepository(GroupRepository):
@@ -78,7 +93,7 @@ class IdentityRepository(GroupRepository):
         sql = "SELECT id, name FROM members WHERE group_id = :group AND kind = :person ORDER BY name, id"
         return [Member(*row) for row in await self._db.fetch(sql, person=AuthorKind.PERSON)]
 
-    async def unlinked_authors(self) -> list[ImportedAuthor]:
+    async def unlinked_authors(self) -> list[AuthorSummary]:
         """Return the imported names that still have messages, the one with the most first."""
         rows = await self._db.fetch(
             """SELECT a.id, a.name, said.messages, said.earliest, said.latest FROM members a JOIN (
@@ -87,7 +102,31 @@ class IdentityRepository(GroupRepository):
                ) said ON said.author_id = a.id WHERE a.group_id = :group ORDER BY 3 DESC, 2""",
             prefix=f"{NAME_ONLY}%",
         )
-        return [ImportedAuthor(*row) for row in rows]
+        return [AuthorSummary(*row) for row in rows]
+
+    async def authors(self, audience: Audience, also_in: Collection[str] = ()) -> list[AuthorSummary]:
+        """Return who wrote what the audience may see, or anything in these conversations, the most active first."""
+        shown, params = _shown_or_in("said", audience, also_in)
+        # The audience rule is applied to the sums, and not to each message.
+        sql = f"""SELECT a.id, a.name, CAST(SUM(said.messages) AS BIGINT), MIN(said.earliest), MAX(said.latest) FROM (
+                      SELECT author_id, conversation_id, sharing, COUNT(*) AS messages, MIN(sent_at) AS earliest,
+                             MAX(sent_at) AS latest
+                      FROM messages WHERE group_id = :group GROUP BY author_id, conversation_id, sharing
+                  ) said JOIN members a ON a.group_id = :group AND a.id = said.author_id
+                  WHERE a.kind = '{AuthorKind.PERSON}' AND a.name <> '' AND {shown}
+                  GROUP BY a.id, a.name ORDER BY 3 DESC, 2, 1"""
+        return [AuthorSummary(*row) for row in await self._db.scan(lambda tx: tx.fetch(sql, **params))]
+
+    async def tied_names(self, audience: Audience, also_in: Collection[str] = ()) -> list[TiedName]:
+        """Return the ties that can be undone. Undoing that of a member who opted out would show their words."""
+        shown, params = _shown_or_in("m", audience, also_in)
+        sql = f"""SELECT t.name_id, MAX(m.tied_name), COUNT(*), MIN(m.sent_at), MAX(m.sent_at), a.id, a.name
+                  FROM name_ties t JOIN members a ON a.group_id = t.group_id AND a.id = t.member_id
+                  JOIN messages m ON m.group_id = t.group_id AND m.tied_name_id = t.name_id AND m.author_id = a.id
+                  WHERE t.group_id = :group AND a.opted_out = 0 AND a.name <> '' AND m.tied_name IS NOT NULL AND {shown}
+                  GROUP BY t.name_id, a.id, a.name ORDER BY 2, 1"""
+        rows = await self._db.scan(lambda tx: tx.fetch(sql, **params))
+        return [TiedName(AuthorSummary(*row[:-2]), Member(*row[-2:])) for row in rows]
 
     async def name_links(self) -> dict[str, Member]:
         """Return the member that each linked name stands for, by the id that an import gives the name."""
@@ -113,10 +152,47 @@ class IdentityRepository(GroupRepository):
                    ON CONFLICT DO NOTHING""",
                 """INSERT INTO name_ties (group_id, name_id, member_id) VALUES (:group, :name, :member)
                    ON CONFLICT (group_id, name_id) DO UPDATE SET member_id = :member""",
-                f"""UPDATE messages AS m SET author_id = :member
+                f"""UPDATE messages AS m SET author_id = :member, tied_name_id = COALESCE(tied_name_id, :name),
+                        tied_name = COALESCE(
+                            tied_name, (SELECT name FROM members WHERE group_id = :group AND id = :name))
                     WHERE m.group_id = :group AND m.author_id = :name AND NOT {UNWANTED}""",
             ):
                 await tx.execute(sql, name=name_id, member=member.id)
+            await presume_addressees(tx)
+
+        await self._db.write_cached(work)
+
+    async def unlink_name(self, tied: TiedName) -> None:
+        """Give a name its messages back. It takes over the member's erasure, so that no import undoes that."""
+        params = {"name": tied.name.id, "member": tied.member.id}
+
+        async def work(tx: Transaction) -> None:
+            if not await tx.execute(
+                """DELETE FROM name_ties WHERE group_id = :group AND name_id = :name AND member_id IN (
+                       SELECT id FROM members WHERE group_id = :group AND id = :member AND opted_out = 0)""",
+                **params,
+            ):
+                return
+            for sql in (
+                """INSERT INTO members (group_id, id, name, named_at, kind, erased_at, opted_in_at)
+                   SELECT group_id, :name, :spelt, 0, kind, erased_at, opted_in_at FROM members
+                   WHERE group_id = :group AND id = :member ON CONFLICT (group_id, id) DO UPDATE SET name = :spelt""",
+                "DELETE FROM former_names WHERE group_id = :group AND member_id = :member AND name = :spelt",
+            ):
+                await tx.execute(sql, spelt=tied.name.name, **params)
+            for sql in (
+                f"""UPDATE provenance_sources SET author_id = :name
+                    WHERE group_id = :group AND author_id = :member
+                    AND message_seq IN (SELECT seq FROM {TIED_MESSAGES})""",
+                # Whom the imported replies were for is presumed again below.
+                f"""DELETE FROM addressees WHERE group_id = :group AND member_id = :member AND message_seq IN (
+                        SELECT seq FROM messages WHERE group_id = :group AND author_id = '{SELF_ID}'
+                        AND rule = '{IMPORTED}'
+                        AND conversation_id IN (SELECT conversation_id FROM {TIED_MESSAGES}))""",
+                f"""UPDATE messages SET author_id = :name, tied_name_id = NULL, tied_name = NULL
+                    WHERE seq IN (SELECT seq FROM {TIED_MESSAGES})""",
+            ):
+                await tx.execute(sql, **params)
             await presume_addressees(tx)
 
         await self._db.write_cached(work)
@@ -163,6 +239,13 @@ class IdentityRepository(GroupRepository):
             await _hand_over(tx, earlier_id, member_id)
 
         await self._db.write_cached(work)
+
+
+def _shown_or_in(table: str, audience: Audience, conversation_ids: Collection[str]) -> tuple[str, dict[str, object]]:
+    """SQL that holds if the audience may see the row, or it is of one of these conversations, with its parameters."""
+    ids = {f"also_{index}": each for index, each in enumerate(conversation_ids)}
+    listed = ", ".join(f":{name}" for name in ids) or "''"
+    return f"({table}.conversation_id IN ({listed}) OR {visible(table)})", audience.params | ids
 
 
 def _later(column: str) -> str:

@@ -1,11 +1,11 @@
 """Tracks a group's backfill of old messages: what it is to read, and how far it has come in each conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from repositories.db.database import Database, Transaction
+from repositories.db.database import Database, Row, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import HERE, append_message
 from repositories.messages.thread_titles import attribute_title
@@ -76,32 +76,32 @@ class BackfillProgress:
 class BackfillRepository(GroupRepository):
     """Starts and stops a group's backfill, and stores each page of messages that it reads."""
 
-    async def progress(self) -> BackfillProgress | None:
-        """Return the progress of the latest backfill, if there has been one."""
+    async def progress(self, among: Container[str] | None = None) -> BackfillProgress | None:
+        """Return the progress of the latest backfill, if there has been one: in all conversations, or only in some."""
 
         async def work(tx: Transaction) -> BackfillProgress | None:
             sql = "SELECT home_id, channel_id, since, state, started_at FROM backfills WHERE group_id = :group"
             if not (rows := await tx.fetch(sql)):
                 return None
             [(*scope, state, started_at)] = rows
-            targets = "FROM backfill_conversations WHERE group_id = :group"
-            stages = await tx.fetch(
-                f"SELECT stage, COUNT(*), CAST(SUM(messages) AS BIGINT), MAX(unread_until) {targets} GROUP BY stage"
-            )
-            counts = {stage: count for stage, count, _, _ in stages if stage != BackfillStage.UNREADABLE}
-            reached = next((until for stage, _, _, until in stages if stage == BackfillStage.READING), None)
-            unreadable = await tx.fetch(
-                f"SELECT conversation_id {targets} AND stage = '{BackfillStage.UNREADABLE}' ORDER BY 1"
-            )
+            by_stage: dict[str, list[Row]] = {stage: [] for stage in BackfillStage}
+            for stage, *target in await tx.fetch(
+                """SELECT stage, conversation_id, messages, unread_until FROM backfill_conversations
+                   WHERE group_id = :group ORDER BY conversation_id"""
+            ):
+                if among is None or target[0] in among:
+                    by_stage[stage].append(target)
+            reached = max((until for _, _, until in by_stage[BackfillStage.READING]), default=None)
+            unreadable = [conversation_id for conversation_id, _, _ in by_stage[BackfillStage.UNREADABLE]]
             return BackfillProgress(
                 BackfillScope(*scope),
                 BackfillState(state),
                 started_at,
-                messages=sum(messages for _, _, messages, _ in stages),
-                conversations=sum(counts.values()),
-                finished=counts.get(BackfillStage.DONE, 0),
-                read_back_to=None if BackfillStage.LISTING in counts else reached,
-                unreadable=[conversation_id for (conversation_id,) in unreadable],
+                messages=sum(messages for targets in by_stage.values() for _, messages, _ in targets),
+                conversations=sum(map(len, by_stage.values())) - len(unreadable),
+                finished=len(by_stage[BackfillStage.DONE]),
+                read_back_to=None if by_stage[BackfillStage.LISTING] else reached,
+                unreadable=unreadable,
             )
 
         return await self._db.read(work)

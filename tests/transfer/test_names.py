@@ -66,6 +66,25 @@ async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(wo
 
 
 @only_on_sqlite
+async def test_a_tie_is_undone_with_its_later_imports_but_never_to_get_round_an_opt_out(world):
+    for person in (world.ben, world.cleo):
+        await world.say(person, "morning")
+    await import_chat(world, "WhatsApp Chat with Family.txt", CHAT)
+    for name, member in (("Benny", "Ben"), ("Mum", "Ben"), ("Aunt C", "Cleo")):
+        await world.command(world.ada, "names tie", name=name, member=member, confirm=True)
+    await import_chat(world, "WhatsApp Chat with Family.txt", f"{CHAT}19/03/2022, 09:00 - Mum: later\n")
+    await world.command(world.cleo, "privacy optout")
+
+    assert "can be undone" in (await world.command(world.ada, "names untie", name="Aunt C")).text
+    assert "no longer Ben" in (await world.command(world.ada, "names untie", name="mum")).text
+    assert "Mum" not in (await world.command(world.ben, "names view")).text
+    await world.command(world.ben, "privacy erase", confirm=True)
+
+    assert said(world) == [("Cleo", "cleoword"), ("Mum", "adaword"), ("Mum", "later")]
+    assert "Mum" in (await world.command(world.ada, "memory search", query="adaword")).text
+    assert world.query("SELECT tied_name FROM messages WHERE tied_name IS NOT NULL") == [("Aunt C",)]
+
+
 async def test_neither_an_archive_nor_a_backup_from_before_a_tie_undoes_an_erasure(world):
     await world.say(world.ben, "morning")
     [group] = await world.storage.directory.groups()

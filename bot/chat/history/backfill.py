@@ -7,11 +7,12 @@ from bot.chat.admission.stage import retained_from
 from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
-from bot.core.clock import Clock
+from bot.core.clock import Clock, to_datetime, to_milliseconds
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.history import ListedChannel, PlatformHistory
+from bot.core.timeparse.past import parse_past_time
 from locales import Refusal
 from repositories.installation.directory import InstallationGroupDirectory
 from repositories.messages.backfills import BackfillScope, BackfillStage, BackfillTarget
@@ -93,3 +94,13 @@ class BackfillPlanner:
         if not (found := self.history(room).notice_channel([room.id, *others])):
             raise Refusal("history.cannot_announce")
         return found
+
+
+def parse_since(typed: str, room: Room, now: int) -> int:
+    """Parse a time to the start of its day, so that a preview, its button and a resumption mean the same moment."""
+    if not typed:
+        return 0
+    if (moment := parse_past_time(typed, now, room.zone)) is None:
+        raise Refusal("commands.group.backfill.bad_time")
+    day = to_datetime(moment, room.zone).replace(hour=0, minute=0, second=0, microsecond=0)
+    return max(to_milliseconds(day), 0)

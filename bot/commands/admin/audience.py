@@ -4,19 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal
 
-from bot.chat.admission.access.rules import EVERYONE
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.commands.framework.pickers import PickedChannel, PickedRole, PickerValue
 from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
-from bot.services.sharing import Obstacle, report_sharing, suggest_members_role
+from bot.services import sharing
+from bot.services.sharing import Obstacle, SharingComparison
 from locales import Refusal, Texts
-from repositories.audience.predicate import AccessLevel
+from repositories.audience.predicate import AccessLevel, SharingMode
 from repositories.groups.conversations import Conversation
 from repositories.records import Role
 
-DECLARATIONS = {"open": True, "restricted": False, "auto": None}
 MOST_NAMES, MOST_REASONS = 12, 4
 
 
@@ -44,10 +43,10 @@ async def set_audience(
     named = await PickedChannel.read(call, "imported", imported) if imported else channel
     subject = await _find(call, named) if named else call.room.conversation
     if members_role:
-        await _set_members_role(call, members_role)
+        await sharing.set_members_role(call.services.rooms, call.room, members_role.id)
     if audience == "share":
         return await _share(call, subject, confirm)
-    return await (_declare(call, subject, DECLARATIONS[audience]) if audience else _report(call, subject))
+    return await (_declare(call, subject, sharing.DECLARATIONS[audience]) if audience else _report(call, subject))
 
 
 async def advise_on_members_role(call: Call) -> tuple[list[str], tuple[Button, ...]]:
@@ -56,9 +55,9 @@ async def advise_on_members_role(call: Call) -> tuple[list[str], tuple[Button, .
     if not call.room.is_home or not (platform := call.services.rooms.access.platform(home_id)):
         return [], ()
     role_id = (await call.room.store.audiences.summary()).members_role_id
-    if name := _role_names(call).get(role_id or ""):
+    if name := sharing.role_names(call.services.rooms, call.room).get(role_id or ""):
         return [call.texts("commands.group.audience.members_role", role=name)], ()
-    if not (role := suggest_members_role(platform, home_id)):
+    if not (role := sharing.suggest_members_role(platform, home_id)):
         return [], ()
     name = plain_name(role.name)
     button = Button(call.texts("commands.group.audience.use_role"), f"/group audience members_role:{role.id}")
@@ -93,18 +92,9 @@ async def _permitted(call: Call) -> frozenset[str]:
     return await call.room.store.conversations.permitted_to(await call.audience())
 
 
-async def _set_members_role(call: Call, role: PickedRole) -> None:
-    if role.id != EVERYONE and role.id not in _role_names(call):
-        raise Refusal("commands.group.audience.not_a_members_role")
-    await call.room.store.audiences.set_members_role(None if role.id == EVERYONE else role.id)
-
-
-async def _declare(call: Call, subject: Conversation, is_open: bool | None) -> Reply:
-    # Declaring open what is open anyway would only keep it so after it has been hidden.
-    is_redundant = is_open and not subject.parent_id and subject.access in (AccessLevel.GROUP, AccessLevel.PUBLIC)
-    await call.room.store.conversations.declare(subject.id, None if is_redundant else is_open, call.caller.at)
-    subject = await call.room.store.conversations.get(subject.id) or subject
-    lines, buttons = await _withheld(call, subject) if is_open is not False else ([], ())
+async def _declare(call: Call, subject: Conversation, mode: SharingMode) -> Reply:
+    subject = await sharing.declare(call.room.store, subject, mode, call.caller.at)
+    lines, buttons = await _withheld(call, subject) if mode is not SharingMode.RESTRICTED else ([], ())
     if subject.id == call.room.id and not lines:
         return Reply(call.texts(f"commands.group.reach.{subject.reach}"), is_private=False)
     text = "\n".join([_heading(call, subject), *lines])
@@ -112,32 +102,20 @@ async def _declare(call: Call, subject: Conversation, is_open: bool | None) -> R
 
 
 async def _share(call: Call, subject: Conversation, confirm: bool) -> Reply:
-    """Let a channel's past show wherever the channel does now, after a confirmation.
-
-    An imported channel has no permissions on any platform, so sharing it also declares it open.
-    """
-    conversations, name = call.room.store.conversations, plain_name(subject.name)
-    is_imported = subject.access is AccessLevel.IMPORTED
-    if subject.reach == "restricted" and not is_imported:
-        raise Refusal("commands.group.audience.share.restricted", name=name)
-    if not confirm:
-        is_for_all = is_imported or subject.reach == "open"
-        line = f"/group audience audience:share channel:{subject.id} confirm:true"
-        warning = call.texts(
-            f"commands.group.audience.share.warning.{'everywhere' if is_for_all else 'permitted'}", name=name
-        )
-        return Reply(warning, buttons=(Button(call.texts("commands.group.audience.share.confirm"), line),))
-    if is_imported:
-        await conversations.declare(subject.id, True)
-    await conversations.share_past(subject.id)
-    return Reply(call.texts("commands.group.audience.share.done", name=name))
+    if confirm:
+        return Reply(await sharing.share_past(call.room.store, subject, call.texts))
+    line = f"/group audience audience:share channel:{subject.id} confirm:true"
+    button = Button(call.texts("commands.group.audience.share.confirm"), line)
+    return Reply(sharing.sharing_warning(subject, call.texts), buttons=(button,))
 
 
 async def _report(call: Call, subject: Conversation) -> Reply:
     store, texts = call.room.store, call.texts
     await call.services.rooms.map_channels(call.room)
-    in_the_group = call.services.rooms.conversations_of(call.room.group)
-    report = await report_sharing(store, subject, (await _permitted(call)).intersection(in_the_group))
+    among = (await _permitted(call)).intersection(call.services.rooms.conversations_of(call.room.group))
+    everything = await store.conversations.all()
+    others = [each for each in everything if each.id in among and each.home_id == subject.home_id]
+    report = await SharingComparison(store, others).report(subject)
     lines = [_heading(call, subject)]
     shared = {"both_ways": report.both_ways, "draws_on": report.draws_on, "shows_in": report.shows_in}
     lines += [
@@ -148,7 +126,7 @@ async def _report(call: Call, subject: Conversation) -> Reply:
     lines += _explain(call, "not_drawn_on", report.not_drawn_on)
     lines += _explain(call, "not_shown_in", report.not_shown_in) if subject.reach != "restricted" else []
     readable = await store.conversations.readable_by(await call.audience())
-    unshared = [each for each in await store.conversations.all() if each.access is AccessLevel.IMPORTED]
+    unshared = [each for each in everything if each.access is AccessLevel.IMPORTED]
     if names := [each.name for each in unshared if each.id not in readable]:
         lines.append(texts("commands.group.audience.imported", names=listed(names, texts)))
     withheld, share = await _withheld(call, subject)
@@ -163,7 +141,7 @@ def _heading(call: Call, subject: Conversation) -> str:
 
 def _explain(call: Call, key: str, obstacles: Mapping[Conversation, Obstacle]) -> Iterator[str]:
     """Say why memory is not shared with these conversations: a line for each reason, the commonest first."""
-    names, roles = defaultdict[str, list[str]](list), _role_names(call)
+    names, roles = defaultdict[str, list[str]](list), sharing.role_names(call.services.rooms, call.room)
     for conversation, obstacle in obstacles.items():
         names[_reason(call.texts, key, obstacle, roles)].append(conversation.name)
     reasons = sorted(names, key=lambda reason: -len(names[reason]))
@@ -176,9 +154,7 @@ def _explain(call: Call, key: str, obstacles: Mapping[Conversation, Obstacle]) -
 def _reason(texts: Texts, key: str, obstacle: Obstacle, roles: Mapping[str, str]) -> str:
     if isinstance(obstacle, str):
         return texts(f"commands.group.audience.{key}.{obstacle}")
-    held = ", ".join(sorted(roles.get(each, each) for each in obstacle.role_ids))
-    who = f"{'member' if obstacle.member_id else 'anyone'}_{'with_roles' if held else 'without_roles'}"
-    return texts(f"commands.group.audience.{key}.outsider", who=texts(f"commands.group.audience.who.{who}", roles=held))
+    return texts(f"commands.group.audience.{key}.outsider", who=sharing.describe_outsider(obstacle, roles, texts))
 
 
 async def _withheld(call: Call, subject: Conversation) -> tuple[list[str], tuple[Button, ...]]:
@@ -188,12 +164,6 @@ async def _withheld(call: Call, subject: Conversation) -> tuple[list[str], tuple
     share = f"/group audience audience:share channel:{subject.id}"
     line = call.texts("commands.group.audience.withheld", messages=messages, items=items)
     return [line], (Button(call.texts("commands.group.audience.share.button"), share),)
-
-
-def _role_names(call: Call) -> dict[str, str]:
-    home_id = call.room.group.home_id or ""
-    platform = call.services.rooms.access.platform(home_id)
-    return {role.id: plain_name(role.name) for role in (platform.roles(home_id) if platform else ())}
 
 
 COMMANDS = (set_audience,)

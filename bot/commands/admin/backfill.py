@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from bot.chat.history.backfill import BackfillPlan
+from bot.chat.history.backfill import BackfillPlan, parse_since
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.commands.framework.pickers import PickedChannel
-from bot.core.clock import to_datetime, to_milliseconds
+from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
-from bot.core.timeparse.past import parse_past_time
 from locales import Refusal
 from repositories.messages.backfills import BackfillProgress, BackfillScope, BackfillState
 from repositories.records import Role
@@ -27,20 +26,12 @@ async def backfill(
     progress = await room.store.backfills.progress()
     if progress and (stop or progress.state is BackfillState.RUNNING):
         return _report(call, progress)
-    plan = await backfill_planner.plan(room, channel.id if channel else "", _start_of_day(call, since) if since else 0)
+    plan = await backfill_planner.plan(room, channel.id if channel else "", parse_since(since, room, call.caller.at))
     if not confirm or not plan.readable:
         return _preview(call, plan, progress)
     await backfill_planner.start(room, plan)
     lines = [call.texts("commands.group.backfill.started"), *_list(call, "unreadable", plan.unreadable)]
     return Reply("\n".join(lines), buttons=_buttons_while_running(call))
-
-
-def _start_of_day(call: Call, typed: str) -> int:
-    """Parse `since` to the start of its day, so that the preview, its button and a resumption mean the same moment."""
-    if (moment := parse_past_time(typed, call.caller.at, call.room.zone)) is None:
-        raise Refusal("commands.group.backfill.bad_time")
-    day = to_datetime(moment, call.room.zone).replace(hour=0, minute=0, second=0, microsecond=0)
-    return max(to_milliseconds(day), 0)
 
 
 def _preview(call: Call, plan: BackfillPlan, earlier: BackfillProgress | None) -> Reply:

@@ -11,7 +11,8 @@ from bot.commands.framework.paging import ListPage
 from bot.commands.framework.pickers import PickedMember
 from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
-from bot.memory.name_linking import apply_name_link, describe, display_name, plan_name_link
+from bot.memory.name_linking import apply_name_link, describe, display_name, plan_name_link, undo_name_link
+from repositories.audience.predicate import OPERATOR
 from repositories.groups.aliases import MemberAliases
 from repositories.groups.identities import NAME_ONLY
 from repositories.names import best_matches, is_in_name
@@ -22,6 +23,11 @@ DISCORD_MENTION = re.compile(r"<@!?(\d+)>")
 
 async def _names(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     names = [each for each in await call.room.store.identities.people() if each.id.startswith(NAME_ONLY) and each.name]
+    return [OptionSuggestion(each.id, each.name) for each in names if is_in_name(typed["name"], each.name)]
+
+
+async def _tied(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    names = (each.name for each in await call.room.store.identities.tied_names(OPERATOR))
     return [OptionSuggestion(each.id, each.name) for each in names if is_in_name(typed["name"], each.name)]
 
 
@@ -107,4 +113,10 @@ async def tie(
     return Reply(plan.receipt(texts))
 
 
-COMMANDS = (add, remove, view, list_names, tie)
+@command("names untie", role=Role.ADMIN)
+async def untie(call: Call, name: Annotated[str, Autocomplete(_tied)]) -> Reply:
+    identities = call.room.store.identities
+    return Reply(await undo_name_link(identities, await identities.tied_names(OPERATOR), name, call.texts))
+
+
+COMMANDS = (add, remove, view, list_names, tie, untie)

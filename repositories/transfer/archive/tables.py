@@ -121,7 +121,8 @@ MESSAGES = ArchiveTable(
      ArchiveColumn("revision", Count, 0), ArchiveColumn("edited_at", Time, 0),
      ArchiveColumn("disposition", Token, Disposition.TOO_OLD.value), ArchiveColumn("rule", text(64), IMPORTED),
      ArchiveColumn("swipe", Count, 0), ArchiveHiddenByColumn(), PERSONA,
-     ArchiveColumn("persona_name", Name | None, None), ArchiveColumn("expires_at", Time | None, None)],
+     ArchiveColumn("persona_name", Name | None, None), ArchiveColumn("expires_at", Time | None, None),
+     ArchiveColumn("tied_name_id", Id | None, None), ArchiveColumn("tied_name", Name | None, None)],
     order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ | {"has_reactions": None},
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
