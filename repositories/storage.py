@@ -32,6 +32,7 @@ from repositories.groups.plugin_data import PluginDataRepository
 from repositories.groups.settings import SettingsRepository
 from repositories.groups.setup import SetupRepository
 from repositories.installation.command_receipts import InstallationCommandReceiptRepository
+from repositories.installation.dashboard_sessions import InstallationSessionRepository
 from repositories.installation.directory import InstallationGroupDirectory
 from repositories.installation.discord_webhooks import InstallationWebhookRepository
 from repositories.installation.person_aliases import InstallationPersonAliasRepository
@@ -188,6 +189,7 @@ class Storage:
         self.media = InstallationMediaRepository(database)
         self.invites = InstallationInviteRepository(database)
         self.api_tokens = InstallationApiTokenRepository(database)
+        self.dashboard_sessions = InstallationSessionRepository(database)
         self.bridges = InstallationBridgeRepository(database)
         self.jobs = InstallationJobRepository(database)
         self.imports = InstallationImportRepository(database, data_dir)

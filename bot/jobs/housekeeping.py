@@ -21,6 +21,7 @@ class ExpiredDataCleaner:
 
     async def __call__(self) -> None:
         await self.storage.ledger.expire(self.clock() // DAY)
+        await self.storage.dashboard_sessions.expire(self.clock())
         for group in await self.storage.directory.groups():
             store, now = self.storage.group(group.id), self.clock()
             await store.facts.drop_discarded(before=now - UNDO_WINDOW)

@@ -1,6 +1,6 @@
 """Issues one-time links to the dashboard, and checks that those who used one are still admins."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from bot.chat.rooms import Room, RoomService
@@ -13,20 +13,11 @@ from bot.core.platform.roles import HasChatAdmins, HasServerRoles
 from bot.services.transfers import TransferService
 from bot.transfer.destinations import MemberReadAccess
 from locales import Refusal
+from repositories.installation.dashboard_sessions import DashboardAdmin
 from repositories.records import Member, Role
 
 LINK_MINUTES = 10
 LOGIN_LINK_PATH = "/dashboard/enter"
-
-
-@dataclass(frozen=True, slots=True)
-class DashboardAdmin:
-    """A group's admin who asked for a dashboard link, and the conversation in which they asked."""
-
-    member: Member
-    role: Role
-    group_id: str
-    conversation_id: str  # where they asked
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +31,16 @@ class LoginLinkService:
     """Issues the dashboard's one-time login links, and asks an admin's platform what they may still read."""
 
     def __init__(
-        self, rooms: RoomService, platforms: Mapping[str, Platform], transfers: TransferService, clock: Clock
+        self,
+        rooms: RoomService,
+        platforms: Mapping[str, Platform],
+        transfers: TransferService,
+        owner_ids: Collection[str],
+        clock: Clock,
     ) -> None:
         self._rooms, self._platforms, self._transfers = rooms, platforms, transfers
+        self.owner_ids = owner_ids
+        self.print_owners_link: Callable[[], object] | None = None  # while the owner sits at this process's terminal
         self.address: str | None = None  # while this process serves the dashboard
         self.links = ExpiringTokens[LoginGrant](clock, each=1, overall=1000)
 

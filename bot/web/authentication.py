@@ -52,13 +52,13 @@ class Authenticator:
         self, tokens: InstallationApiTokenRepository, owner_name: str, owner_token: str | None, clock: Clock
     ) -> None:
         self.owner = Principal(Member(OWNER_ID, owner_name))
-        self._tokens, self._owner_token, self._clock = tokens, owner_token, clock
+        self._tokens, self.owner_token, self._clock = tokens, owner_token, clock
         self._guesses = RateLimiter(GUESSES_OF_AN_ADDRESS, GUESSES_OF_ALL, GUESS_MINUTES * MINUTE)
         self._known_wrong = deque[int](maxlen=GUESSES_OF_ALL)  # a client that repeats a stale token is not guessing
 
     async def identify(self, secret: str, address: str) -> Principal | None:
         """Return whose token this is, or None. Raises `Refusal` after too many guesses."""
-        is_right = self._owner_token and hmac.compare_digest(storable(secret).encode(), self._owner_token.encode())
+        is_right = self.owner_token and hmac.compare_digest(storable(secret).encode(), self.owner_token.encode())
         if is_right and len(secret) >= UNGUESSABLE_LENGTH:
             return self.owner
         if holder := await token_principal(secret, self._tokens):

@@ -54,6 +54,7 @@ async def restore(
                 await _privacy_records_in(staged) or PrivacyRecords(),
             )
             await _reapply(present or PrivacyRecords(), storage, in_backup, now)
+            await storage.dashboard_sessions.remove_all()  # some will have signed out since
             groups = len(await storage.directory.groups())
         replaced_folder = _swap_in((*DATABASE_FILES, *parts), staged, data_dir, now)
         if replaced_folder and present and (present.is_unfinished or in_backup.erased_more_than(present)):

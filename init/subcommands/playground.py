@@ -23,8 +23,14 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         raise SetupError("cli.playground.bad_port")
 
     async def invite(deps: BotDependencies, bot: Bot) -> None:
-        link = f"{bot.services.login_links.link_for_owner()}&group={(await _group(deps)).id}"
-        print(catalog.operator("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
+        links, group = bot.services.login_links, await _group(deps)
+
+        def print_link() -> str:
+            link = f"{links.link_for_owner()}&group={group.id}"
+            print(catalog.operator("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
+            return link
+
+        link, links.print_owners_link = print_link(), print_link
         if not arguments.no_browser:  # some browsers' commands return only when they are closed
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 

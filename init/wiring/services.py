@@ -83,7 +83,9 @@ def build_services(
         reminders=shared.reminders,
         scenes=SceneService(pipeline.channel_locks, shared.scene_recaps),
         transfers=transfers,
-        login_links=LoginLinkService(rooms=rooms, platforms=deps.platforms, transfers=transfers, clock=clock),
+        login_links=LoginLinkService(
+            rooms=rooms, platforms=deps.platforms, transfers=transfers, owner_ids=deps.environment.owners, clock=clock
+        ),
         recap_queue=shared.recap_queue,
         catchup=CatchupService(shared.period_summaries, clock),
         clock=clock,

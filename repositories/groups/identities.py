@@ -35,6 +35,7 @@ MEMBER_COLUMNS = (
     ("spotlights", "member_id"),
     ("cooldowns", "subject_id"),
     ("charges", "member_id"),
+    ("dashboard_sessions", "member_id"),
 )
 # Of a message `m`: it was said before :member was erased or opted in, or since they opted out.
 UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id = :member

@@ -307,6 +307,7 @@ async def _delete_items(tx: Transaction, member: Member) -> int:
     deletions = (
         "DELETE FROM model_keys WHERE group_id = :group AND member_id = :member",
         f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
+        "DELETE FROM dashboard_sessions WHERE group_id = :group AND member_id = :member",
         "DELETE FROM former_names WHERE group_id = :group AND member_id = :member",
         "DELETE FROM spotlights WHERE group_id = :group AND member_id = :member",
         "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",

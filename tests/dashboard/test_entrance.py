@@ -56,10 +56,11 @@ async def test_a_body_that_is_too_large_or_broken_is_refused(owner, new_tab):
         yield b"text=" + b"a" * 300_000
 
     kind = {"Content-Type": "application/x-www-form-urlencoded"}
-    assert (await owner.request("POST", "facts/add", data=without_a_length(), headers=kind)).status == 413
+    assert "up to 256 KB" in (await owner.request("POST", "facts/add", data=without_a_length(), headers=kind)).notice
     assert (await new_tab().sign_in("a" * 5000)).status == 413
     for broken in ("multipart/form-data", "multipart/form-data; boundary=x", f"{kind['Content-Type']}; charset=no"):
-        assert (await owner.request("POST", "facts/add", data=b"--x", headers={"Content-Type": broken})).status == 400
+        refused = await owner.request("POST", "facts/add", data=b"--x", headers={"Content-Type": broken})
+        assert "arrived incomplete" in refused.notice
 
 
 async def test_guessing_the_token_is_stopped_for_a_while_but_links_still_work(stage, new_tab):

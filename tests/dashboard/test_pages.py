@@ -101,7 +101,6 @@ async def test_the_inspector_tells_all_of_a_turn_and_its_figures_outlast_a_resta
     assert all(words in text for words in ("RUN It mentions me", "Generating", "Cost $", '"query": "picnic"'))
 
     await stage.start()
-    await owner.sign_in(stage.variables["API_TOKEN"])
     page = await owner.open(question["href"])
     assert all(words in page.text for words in ("search_memory Succeeded", "? Failed", "create_reminder", "history"))
     assert not page.soup.select("pre")

@@ -10,6 +10,7 @@ from bot.core.log import Log
 from bot.web.dashboard.forms import FormData
 from bot.web.dashboard.rendering import PageRenderer
 from bot.web.dashboard.sessions import DashboardSession
+from bot.web.dashboard.wording import for_dashboard
 from bot.web.problems import Handler
 from locales import Catalog, Refusal, Texts
 from locales.tags import tags_in_header
@@ -17,6 +18,7 @@ from repositories.db.database import StorageError
 
 log = Log(__name__)
 COOKIE = "kith_session"
+UNSAVED = web.RequestKey("unsaved", FormData)  # a form whose texts the error page is to hand back
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
@@ -45,7 +47,12 @@ def guarded(handler: Handler, renderer: PageRenderer, catalog: Catalog, address:
     def problem(request: web.Request, refusal: Refusal) -> web.Response:
         texts = browsers_texts(request, catalog)
         status = STATUSES.get(refusal.key.rpartition(".")[2], HTTPStatus.NOT_FOUND)
-        return renderer.html("problem", texts, {"problem": refusal.explain(texts)}, status)
+        return renderer.html(
+            "problem",
+            texts,
+            {"problem": refusal.explain(texts), "unsaved": request.get(UNSAVED, FormData()).written()},
+            status,
+        )
 
     async def handle(request: web.Request) -> web.StreamResponse:
         try:
@@ -73,16 +80,12 @@ def browsers_languages(request: web.Request) -> tuple[str, ...]:
 
 def browsers_texts(request: web.Request, catalog: Catalog) -> Texts:
     """The texts in the browser's language, for a page that belongs to no group."""
-    return catalog.preferred(browsers_languages(request)) or catalog.default
+    return for_dashboard(catalog.preferred(browsers_languages(request)) or catalog.default)
 
 
 def require_token(session: DashboardSession, form: FormData) -> None:
     if not hmac.compare_digest(form["csrf"].encode(), session.csrf_token.encode()):
         raise Refusal("dashboard.errors.forged")
-
-
-def redirect(location: str) -> web.Response:
-    return web.Response(status=HTTPStatus.SEE_OTHER, headers={"Location": location})
 
 
 def _is_from_our_page(request: web.Request, address: str) -> bool:

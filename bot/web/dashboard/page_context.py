@@ -11,6 +11,8 @@ from bot.services.container import Services
 from bot.web.backend import WebBackend
 from bot.web.dashboard.forms import FormData
 from bot.web.dashboard.sessions import DashboardSession
+from bot.web.dashboard.submissions import FlashData
+from bot.web.dashboard.wording import for_dashboard
 from bot.web.group_access import GroupAccess
 from locales import Refusal, Texts
 from repositories.audience.predicate import Audience
@@ -30,6 +32,7 @@ class PageContext:
     query: FormData
     form: FormData
     languages: tuple[str, ...]  # the browser's
+    flash: FlashData  # of a page, what it is to show once; of an action, what it leaves for the next page
 
     @property
     def services(self) -> Services:
@@ -41,7 +44,8 @@ class PageContext:
 
     @cached_property
     def texts(self) -> Texts:
-        return self.room.texts_for(self.access.principal.member, self.backend.catalog.preferred(self.languages))
+        preferred = self.backend.catalog.preferred(self.languages)
+        return for_dashboard(self.room.texts_for(self.access.principal.member, preferred))
 
     @cached_property
     def now(self) -> int:

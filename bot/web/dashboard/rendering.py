@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+import secrets
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
 from http import HTTPStatus
@@ -14,6 +15,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from bot.core.clock import to_datetime
+from bot.web.dashboard.forms import digest
 from locales import Texts
 from repositories.db.database import storable
 from tools import OutgoingFile
@@ -41,6 +43,8 @@ class PageRenderer:
             auto_reload=False,
         )
         self._templates.filters |= {"markdown": self._to_html, "inline": self._to_inline_html, "data_url": _data_url}
+        self._templates.filters["digest"] = digest
+        self._templates.globals["unique"] = secrets.token_hex
         version = hashlib.sha256(b"".join(self._static.values())).hexdigest()[:8]
         self._templates.globals |= {"root": ROOT, "static": lambda name: f"{ROOT}/static/{name}?{version}"}
 

@@ -44,6 +44,7 @@ from repositories.transfer.archive.table import ArchiveSection, ArchiveTable
 LEFT_OUT = {
     "invites": "secrets",
     "api_tokens": "secrets",
+    "dashboard_sessions": "secrets",
     "mcp_servers": "secrets: the address is sealed too",
     "model_keys": "secrets",
     "reasonings": "kept only to be given back to the model that wrote them",

@@ -57,7 +57,7 @@ async def say(context: PageContext) -> RedirectBack | Stream:
         async with contextlib.aclosing(said):
             async for event in said:
                 if notice := _as_notice(context, event):
-                    context.session.flash.answers.append(notice)
+                    context.flash.answers.append(notice)
                 elif isinstance(event, WebReplyUpdate):
                     yield {"id": event.message_id, "text": event.text}
 

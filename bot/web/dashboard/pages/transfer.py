@@ -23,7 +23,7 @@ EXPORTS = {
 
 @page("transfer")
 async def show(context: PageContext) -> TemplateView:
-    if imported := context.session.flash.imported:
+    if imported := context.flash.imported:
         return TemplateView("import_report", imported)
     values = {"exports": EXPORTS, "date_orders": DATE_ORDERS, "megabytes": ADMIN_LIMITS.largest_file >> 20}
     return TemplateView(
@@ -46,7 +46,7 @@ async def export(context: PageContext) -> OutgoingFile:
         read_access=principal.read_access,
     )
     if lines := written.explain_left_out(context.texts):  # a download is no page, so the next one says it
-        context.session.flash.notice = WebCommandAnswer(" ".join(lines), is_error=False)
+        context.flash.notice = WebCommandAnswer(" ".join(lines), is_error=False)
     return OutgoingFile(
         f"kith-{what}-{to_datetime(context.now, context.room.zone):%Y-%m-%d}.zip", "application/zip", data
     )
@@ -72,7 +72,7 @@ async def confirm(context: PageContext) -> RedirectBack:
     if _fingerprint(request) != context.form["fingerprint"]:
         raise Refusal("dashboard.transfer.other_preview")
     report = await _report(context, request, dry_run=False)
-    context.session.flash.imported = {"report": report, "request": request}
+    context.flash.imported = {"report": report, "request": request}
     return RedirectBack()
 
 

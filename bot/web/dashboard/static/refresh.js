@@ -6,7 +6,7 @@ const INTERVAL = 2000; // milliseconds
 const marked = () => [...document.querySelectorAll("[data-refreshes][id]")];
 const touched = new WeakSet(); // forms
 
-for (const type of ["input", "submit"]) {
+for (const type of ["input", "submit", "draft-restored"]) {
   document.addEventListener(type, ({ target }) => touched.add(target.form ?? target));
 }
 

@@ -1,0 +1,190 @@
+// Keeps what is typed into a form until it is saved, and sends a form only once, when the server can take it.
+//
+// A draft is in localStorage, so that it is there in the new tab in which an admin signs in again. It holds the
+// fields that were changed, each with the digest of what was changed from, by which the server finds a conflict.
+
+const DRAFT = "kith.draft ", PERSON = "kith.person", SENT = "kith.sent";
+const DRAFT_LIFETIME = 7 * 24 * 60 * 60 * 1000;
+const CHECK_TIMEOUT = 10_000;
+const BUSY_FOR = 3000; // after which a form that led to a download may be sent again
+
+const { person } = document.body.dataset;
+const messages = document.querySelector("#form-messages");
+const edited = new Map(); // for each form typed into here, the fields that count as changed whatever the page says
+let cleared = null; // the form that is being sent after its check
+
+// A browser may forbid storage, or have no room. The forms work all the same.
+function attempt(work) {
+  try {
+    return work();
+  } catch {
+    return null;
+  }
+}
+
+const hidden = (form, name) => form.querySelector(`[type=hidden][name="${CSS.escape(name)}"]`);
+const isTickable = (control) => control.matches("[type=checkbox], [type=radio]");
+const valueOf = (control) => (isTickable(control) ? control.checked : control.value);
+
+function initialValueOf(control) {
+  if (control.matches("select")) return (control.querySelector("[selected]") ?? control.options[0])?.value ?? "";
+  return isTickable(control) ? control.defaultChecked : control.defaultValue;
+}
+
+/** The controls that a person fills in, as a map from each name to those that have it. */
+function fieldsOf(form) {
+  const fields = new Map();
+  for (const control of form.querySelectorAll("[name]:is(input, textarea, select):not([type=hidden], [type=file], [type=password])")) {
+    fields.set(control.name, [...(fields.get(control.name) ?? []), control]);
+  }
+  return fields;
+}
+
+function draftKey(form) {
+  const address = new URL(form.getAttribute("action"), location);
+  for (const name of ["q", "page"]) address.searchParams.delete(name);
+  address.searchParams.sort();
+  const names = ["form", ...hidden(form, "given").value.split(" ").filter(Boolean)];
+  return DRAFT + JSON.stringify([address.pathname + address.search, ...names.map((name) => hidden(form, name).value)]);
+}
+
+function saveDraft(form) {
+  if (!form?.matches("[data-keeps-draft]")) return;
+  if (!edited.has(form)) edited.set(form, new Set());
+  const changed = [...fieldsOf(form)].filter(
+    ([name, controls]) => edited.get(form).has(name) || controls.some((each) => valueOf(each) !== initialValueOf(each)),
+  );
+  // A tick alone is no work to keep, unless it edits something.
+  const isWorthKeeping = changed.some(([name, [first]]) => !isTickable(first) || hidden(form, `seen.${name}`));
+  const fields = changed.map(([name, controls]) => ({ name, values: controls.map(valueOf), seen: hidden(form, `seen.${name}`)?.value }));
+  if (!isWorthKeeping) unsay(form, "draft");
+  attempt(() => {
+    if (localStorage.getItem(PERSON) !== person) return; // they have signed out in another tab
+    if (isWorthKeeping) localStorage.setItem(draftKey(form), JSON.stringify({ at: Date.now(), fields }));
+    else localStorage.removeItem(draftKey(form));
+  });
+}
+
+function restoreDraft(form) {
+  const draft = attempt(() => JSON.parse(localStorage.getItem(draftKey(form))));
+  if (!draft) return;
+  if (form.matches("[data-refused]")) {
+    // The server has put the text back itself, so it no longer differs from the page's own.
+    edited.set(form, new Set(draft.fields.map(({ name }) => name)));
+    return saveDraft(form);
+  }
+  const fields = fieldsOf(form);
+  let isRestored = false;
+  for (const { name, values, seen } of draft.fields) {
+    const controls = fields.get(name) ?? [];
+    while (controls.at(-1)?.matches("textarea") && controls.length < values.length) {
+      controls.at(-1).after((controls[controls.length] = controls.at(-1).cloneNode()));
+    }
+    if (controls.every((control, place) => valueOf(control) === (values[place] ?? ""))) continue;
+    controls.forEach((control, place) => (control[isTickable(control) ? "checked" : "value"] = values[place] ?? ""));
+    if (seen) hidden(form, `seen.${name}`)?.setAttribute("value", seen);
+    isRestored = true;
+  }
+  if (!isRestored) return attempt(() => localStorage.removeItem(draftKey(form)));
+  for (let around = form; (around = around.parentElement.closest("details")); ) around.open = true;
+  say(form, "draft");
+  form.dispatchEvent(new Event("draft-restored", { bubbles: true }));
+}
+
+function dropDrafts(shouldGo = () => true) {
+  for (const key of Object.keys(localStorage)) {
+    if (key.startsWith(DRAFT) && shouldGo(key)) localStorage.removeItem(key);
+  }
+}
+
+/** Drop the drafts of whoever was here before, those that are old, and the one that this tab has just saved. */
+function tidyDrafts() {
+  if (localStorage.getItem(PERSON) !== person) dropDrafts();
+  localStorage.setItem(PERSON, person);
+  const saved = document.body.matches("[data-done]") && sessionStorage.getItem(SENT);
+  dropDrafts((key) => key === saved || JSON.parse(localStorage.getItem(key)).at < Date.now() - DRAFT_LIFETIME);
+  sessionStorage.removeItem(SENT);
+}
+
+function say(form, name, text) {
+  const message = messages.content.querySelector(`[data-name="${name}"]`).cloneNode(true);
+  if (text) message.textContent = text;
+  form.append(message);
+  if (name !== "draft") message.scrollIntoView({ block: "nearest" });
+}
+
+function unsay(form, name) {
+  for (const message of form.querySelectorAll(name ? `.form-message[data-name="${name}"]` : ".form-message")) message.remove();
+}
+
+/** Ask the server whether it would take the form. Returns the name of the message that says why not, if any. */
+async function obstacleTo(form) {
+  const files = [...form.querySelectorAll("[type=file]")].flatMap((input) => [...input.files]);
+  if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.largest) return "too-large";
+  const address = `${messages.dataset.session}?${new URLSearchParams({ page: location.pathname + location.search })}`;
+  const session = await fetch(address, { signal: AbortSignal.timeout(CHECK_TIMEOUT) })
+    .then((response) => response.json())
+    .catch(() => null);
+  if (!session) return "unreachable";
+  if (session.person !== person && !form.matches("[data-signs-out]")) return "signed-out";
+  for (const token of document.querySelectorAll("[name=csrf]")) token.value = session.csrf; // new with each sign-in
+}
+
+async function send(form, submitter) {
+  unsay(form);
+  saveDraft(form);
+  if (form.matches("[data-signs-out]")) attempt(() => (dropDrafts(), localStorage.removeItem(PERSON)));
+  form.setAttribute("aria-busy", "true");
+  const obstacle = hidden(form, "csrf") && (await obstacleTo(form));
+  if (obstacle) {
+    form.removeAttribute("aria-busy");
+    return say(form, obstacle, obstacle === "too-large" && form.dataset.tooLarge);
+  }
+  attempt(() => sessionStorage.setItem(SENT, draftKey(form)));
+  setTimeout(() => form.removeAttribute("aria-busy"), BUSY_FOR);
+  setTimeout(() => {
+    cleared = form; // a form cannot be sent from within its own submit event
+    form.requestSubmit(submitter);
+    cleared = null;
+  });
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.getAttribute("method") !== "post" || form === cleared) return;
+  if (event.defaultPrevented) {
+    // The page's own script sends it, and may send the same words again on purpose.
+    hidden(form, "once")?.setAttribute("value", crypto.getRandomValues(new Uint32Array(2)).join(""));
+    edited.delete(form);
+    return saveDraft(form);
+  }
+  event.preventDefault();
+  if (!form.hasAttribute("aria-busy")) send(form, event.submitter);
+});
+
+document.addEventListener("input", ({ target }) => saveDraft(target.form));
+
+document.addEventListener("click", (event) => {
+  if (event.defaultPrevented || !event.target.matches("[data-discards]")) return;
+  edited.delete(event.target.form);
+  attempt(() => localStorage.removeItem(draftKey(event.target.form)));
+  location.reload();
+});
+
+addEventListener("pagehide", () => [...edited.keys()].forEach(saveDraft)); // a script may have changed a field
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // it may have been saved since
+
+if (person) {
+  addEventListener("storage", ({ key, newValue }) => {
+    // They have signed out in another tab, or someone else has signed in. This page is not for the next person.
+    if (key === PERSON && newValue !== person) location.replace(messages.dataset.signIn);
+  });
+  attempt(tidyDrafts);
+  document.querySelectorAll("form[data-keeps-draft]").forEach(restoreDraft);
+}
+
+const address = new URL(location);
+if (address.searchParams.has("flash")) {
+  address.searchParams.delete("flash"); // it has been shown, and is no part of the page's address
+  history.replaceState(history.state, "", address);
+}
