@@ -56,6 +56,7 @@ from repositories.messages.audience_filtered import AudienceFilteredMessageRepos
 from repositories.messages.backfills import BackfillRepository, InstallationBackfillRepository
 from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import BridgeRepository, InstallationBridgeRepository, MatrixBridge
+from repositories.messages.command_answers import CommandAnswerRepository
 from repositories.messages.gaps import HistoryGapRepository, InstallationHistoryGapRepository
 from repositories.messages.media import InstallationMediaRepository, MediaRepository
 from repositories.messages.message_data import DataBuffer, MessageDataRepository, data_buffer
@@ -81,6 +82,7 @@ from repositories.spending.ledger import InstallationSpendingLedger, SpendingLed
 from repositories.transfer.exports import ExportRepository
 from repositories.transfer.import_journal import ImportJournal, InstallationImportRepository
 from repositories.transfer.imports import ImportRepository
+from repositories.turns.chat_state import ChatStateRepository
 from repositories.turns.proxied_questions import ProxiedQuestionRepository
 from repositories.turns.queue import TurnQueue
 from repositories.turns.reasoning import ReasoningRepository
@@ -121,6 +123,8 @@ class GroupStore:
         self.missed_messages = MissedMessagesRepository(scope)
         self.queue = TurnQueue(scope)
         self.turns = TurnRepository(scope, charge_buffer)
+        self.chat_state = ChatStateRepository(scope)
+        self.command_answers = CommandAnswerRepository(scope)
         self.turn_stats = TurnStatsRepository(scope)
         self.swipe_requests = SwipeRequestRepository(scope)
         self.members = MemberRepository(scope)

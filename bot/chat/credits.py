@@ -11,6 +11,7 @@ from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Platform
 from bot.core.transcript import one_line, plain_name
 from locales import Texts
+from repositories.memory.documents import Document
 from repositories.records import Message
 from repositories.turns.citations import Citation
 
@@ -27,6 +28,16 @@ def message_credit(room: Room, texts: Texts, name: str, sent_at: int, link: str 
 
 def document_credit(texts: Texts, name: str, page: int | None) -> str:
     return texts("chat.sources.page" if page else "chat.sources.document", name=_as_text(name), page=page)
+
+
+async def find_source(room: Room, citation: Citation) -> Message | Document | None:
+    """Look up what a reply cites, if the room's readers may still see it."""
+    store = room.store
+    if citation.document_id:
+        shown = await store.documents.shown_to(room.audience)
+        return next((document for document in shown if document.id == citation.document_id), None)
+    stored = await store.timeline.find(citation.conversation_id, citation.platform_id)
+    return next(iter(await store.search.messages(room.audience, [stored.seq])), None) if stored else None
 
 
 @dataclass(frozen=True)
@@ -49,15 +60,10 @@ class CreditWriter:
         return written + text[at:]
 
     async def _credit(self, citation: Citation) -> str | None:
-        room, store = self.room, self.room.store
-        if citation.document_id:
-            for document in await store.documents.shown_to(room.audience):
-                if document.id == citation.document_id:
-                    return document_credit(room.texts, document.name, citation.page)
-        elif stored := await store.timeline.find(citation.conversation_id, citation.platform_id):
-            for message in await store.search.messages(room.audience, [stored.seq]):
-                return message_credit(room, room.texts, message.author.name, message.sent_at, await self._link(message))
-        return None
+        room = self.room
+        if isinstance(source := await find_source(room, citation), Message):
+            return message_credit(room, room.texts, source.author.name, source.sent_at, await self._link(source))
+        return document_credit(room.texts, source.name, citation.page) if source else None
 
     async def _link(self, message: Message) -> str | None:
         if message.swipe and not self.platform.traits.redoes_in_place:  # its id is that of the reply's first version

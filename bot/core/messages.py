@@ -5,10 +5,12 @@ A second way into the same network is a platform of its own, named as in `whatsa
 workspaces are its own, and its people are the network's: a member id that begins `whatsapp:` is one person on both.
 """
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
+from urllib.parse import unquote_plus
 
 from repositories.groups.conversations import Conversation
 from repositories.records import Member, Poll, ReactionCount, Role
@@ -16,6 +18,12 @@ from repositories.records import Member, Poll, ReactionCount, Role
 
 def platform_of(qualified_id: str) -> str:
     return qualified_id.partition(":")[0]
+
+
+def message_id_in(link_or_id: str) -> str:
+    """Return the id of the message that a link names: the inspector's in its query, and a platform's at its end."""
+    inspected = re.search(r"[?&]message=([^&#\s>]+)", link_or_id)
+    return unquote_plus(inspected[1]).replace("\0", "") if inspected else link_or_id.rstrip("/").rpartition("/")[2]
 
 
 def network_of(platform: str) -> str:

@@ -23,5 +23,10 @@ async def explain_message(
     ):  # let in, it then met the limit
         subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
         report = replace(report, failure=None)
-    topic = "chat.failed" if subject.rule.startswith(ModelErrorKind.OVER_BUDGET) else "commands.why.rule"
-    return subject, texts(f"{topic}.{subject.rule}", name=bot_name), report
+    return subject, reason_for(subject, texts, bot_name), report
+
+
+def reason_for(message: Message, texts: Texts, bot_name: str) -> str:
+    """Say in a sentence why admission decided as it did."""
+    topic = "chat.failed" if message.rule.startswith(ModelErrorKind.OVER_BUDGET) else "commands.why.rule"
+    return texts(f"{topic}.{message.rule}", name=bot_name)

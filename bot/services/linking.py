@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.chat.rooms import Room, RoomService, own_group_id
 from bot.core.clock import DAY
 from bot.core.messages import ChannelInfo, ChatWorkspace, CommandCaller, platform_of
+from bot.core.platform.web_chat import WEB
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.audience.permissions import ChannelPermissions
@@ -25,6 +26,7 @@ class GroupLinkService:
     rooms: RoomService
 
     async def create(self, who: CommandCaller, name: str) -> Group:
+        _require_movable(who.channel)
         self._require_no_invitation(who)
         if not self._may_start_a_group(who):
             raise Refusal("groups.only_the_owner_creates")
@@ -47,6 +49,7 @@ class GroupLinkService:
 
     async def select(self, who: CommandCaller, id_or_name: str) -> Group:
         """Link this chat to the named group. One that is not theirs to select is refused as if it did not exist."""
+        _require_movable(who.channel)
         self._require_no_invitation(who)
         matches: dict[Group, str | None] = dict.fromkeys(groups_named(await self._own_groups(who), id_or_name))
         for group in groups_named(await self._visitable(who), id_or_name):
@@ -68,6 +71,7 @@ class GroupLinkService:
         return await room.store.invites.issue(makes_open, is_personal, who.at + INVITE_LIFETIME)
 
     async def redeem(self, who: CommandCaller, code: str) -> Group:
+        _require_movable(who.channel)
         invitation = await self.storage.invites.redeem(code, who.at)
         if not invitation or not (group := await self.storage.group(invitation.group_id).profile.get()):
             raise Refusal("groups.bad_code")
@@ -79,6 +83,7 @@ class GroupLinkService:
         return group
 
     async def unlink(self, channel: ChannelInfo) -> None:
+        _require_movable(channel)
         await self.storage.directory.unlink(channel.id)
 
     async def evict_outsiders(self, room: Room) -> int:
@@ -144,6 +149,12 @@ class GroupLinkService:
         Being admin of one's own DM is not enough.
         """
         return who.role is Role.OWNER or not who.channel.is_direct or self.rooms.is_auto_mapped(who.channel)
+
+
+def _require_movable(channel: ChannelInfo) -> None:
+    """A web chat's address names its group, so nobody could reach it in another group, or in none."""
+    if platform_of(channel.id) == WEB:
+        raise Refusal("groups.web_chat_stays")
 
 
 def groups_named(groups: list[Group], id_or_name: str) -> list[Group]:

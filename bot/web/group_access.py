@@ -135,11 +135,12 @@ class GroupAccess:
             catalog, group, mapping, origin, self.store, settings, await self.store.model_keys.all()
         )
 
-    async def open_web_chat(self, name: str) -> ChannelInfo:
+    async def open_web_chat(self, name: str, *, even_if_unlinked: bool = False) -> ChannelInfo:
         """The group's web chat of this name, which is begun if it is new."""
         self.require_writer()
         channel, directory = web_channel(self.group, name), self.storage.directory
-        if not directory.was_ever_mapped(channel.id):
+        is_away = even_if_unlinked and channel.id not in directory.conversations(self.group.id)
+        if is_away or not directory.was_ever_mapped(channel.id):
             await directory.map(channel.id, self.group, self.clock())
         self.require_mapped(channel.id)
         return channel

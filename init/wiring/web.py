@@ -28,6 +28,7 @@ async def serving_http(deps: BotDependencies, bot: Bot, supervisor: PlatformSupe
         yield
         return
     owner_token = environment.api_token.get_secret_value() if environment.api_token else None
+    chat = WebChat(supervisor.web, bot.intake, bot.router, bot.services.bot_name)
     backend = WebBackend(
         storage=deps.storage,
         services=bot.services,
@@ -35,7 +36,7 @@ async def serving_http(deps: BotDependencies, bot: Bot, supervisor: PlatformSupe
         authenticator=Authenticator(
             deps.storage.api_tokens, deps.catalog.default("api.owner"), owner_token, deps.clock
         ),
-        chat=WebChat(supervisor.web, bot.intake, bot.router),
+        chat=chat,
         platforms_running=supervisor.running,
     )
     if owner_token and len(owner_token) < SHORTEST_TOKEN:
@@ -44,7 +45,8 @@ async def serving_http(deps: BotDependencies, bot: Bot, supervisor: PlatformSupe
     async with serving(environment.http_host, environment.http_port, routes):
         bot.intake.connected(WEB)
         bot.services.login_links.address = environment.web_address
-        yield
+        with contextlib.closing(chat):
+            yield
 
 
 def _routes(backend: WebBackend, metrics: PrometheusMetrics, address: str) -> list[web.AbstractRouteDef]:

@@ -32,7 +32,7 @@ async def test_the_owner_signs_in_chats_corrects_a_fact_and_imports_a_file(stage
     await go(page, "Playground")
     await page.get_by_label("Someone else").fill("Dara")
     await send(page, "What does Chidi keep?")
-    await page.get_by_role("radio", name="Dara", checked=True).wait_for()
+    await page.locator("article .prose", has_text="Okay.").wait_for()
     assert "Chidi keeps wasps" in stage.model.last.text
 
     await go(page, "Import and export")

@@ -96,9 +96,9 @@ async def test_the_inspector_tells_all_of_a_turn_and_its_figures_outlast_a_resta
     await stage.bot.revision_follower.work()
     _, question, overheard = (await owner.open("turns")).soup.select("a.message")
 
-    assert "NOT_ADDRESSED It does not mention me" in (await owner.open(overheard["href"])).text
+    assert "Only listened It does not mention me" in (await owner.open(overheard["href"])).text
     text = (await owner.open(question["href"])).text
-    assert all(words in text for words in ("RUN It mentions me", "Generating", "Cost $", '"query": "picnic"'))
+    assert all(words in text for words in ("For the bot It mentions me", "Generating", "Cost $", '"query": "picnic"'))
 
     await stage.start()
     page = await owner.open(question["href"])

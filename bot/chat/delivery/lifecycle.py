@@ -45,6 +45,16 @@ class ReplyService:
     ) -> None:
         self._timeouts, self._hooks, self._speaker_selector, self._clock = timeouts, hooks, speaker_selector, clock
         self._runs: dict[str, GenerationRun] = {}
+        self._turns: dict[str, Turn] = {}
+
+    def current_turn(self, conversation_id: str) -> Turn | None:
+        """The turn that is being written or posted there."""
+        return self._turns.get(conversation_id)
+
+    def text_so_far(self, conversation_id: str) -> tuple[str, str] | None:
+        """The id of the turn that is being written there, and the text that it has streamed."""
+        run = self._runs.get(conversation_id)
+        return (run.turn.id, run.sink.streamed) if run else None
 
     def in_progress(self, conversation_id: str) -> GenerationRun | None:
         run = self._runs.get(conversation_id)
@@ -56,6 +66,7 @@ class ReplyService:
         If this is cancelled or the database fails, the turn stays unfinished on disk, and recovery takes it up.
         """
         hook_runner = HookRunner(turn, () if turn.is_swipe else self._hooks)
+        self._turns[turn.room.id] = turn
         try:
             sender = ReplySender(turn)
             outcome = await self._write_and_show(turn, sender, hook_runner, compose)
@@ -65,6 +76,7 @@ class ReplyService:
                 hook_runner.emit(stage, draft.text, draft.failure)
             return outcome
         finally:
+            self._turns.pop(turn.room.id, None)
             hook_runner.emit("cleanup")
             await hook_runner.wait_until_done()
 

@@ -49,8 +49,8 @@ class SidePost:
         verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, SIDE_POST)
         message = NewMessage(room.id, message_id, author, storable(self.text), at, verdict, addressee_ids=addressee_ids)
         await room.store.timeline.append(message)
-        if self.file and self.file.is_picture:
-            await platform.actions.keep_picture(room.id, message_id, self.file.data, room.store.media)
+        if self.file:
+            await platform.actions.keep_file(room.id, message_id, self.file, room.store.media)
 
 
 def is_side_post(own: IncomingMessage) -> bool:

@@ -53,6 +53,7 @@ class ReplySink:
         self.has_acted = False  # people have seen something other than words
         self.has_looped = False
         self.has_shown = False  # some of its words have been sent
+        self.streamed = ""  # the last that was given to the platform
         self.is_outdated = False  # its question has grown, so none of it is to be shown
         self._runs_tools = False
         self._may_stay_silent = turn.record.may_stay_silent
@@ -148,9 +149,9 @@ class ReplySink:
         await self._type_until_words_show()
         while not (self._closed.is_set() or self.is_outdated):
             self._changed.clear()
-            self.has_shown = True
+            self.has_shown, self.streamed = True, self._text_so_far()
             try:
-                await self._sender.show(self._text_so_far())
+                await self._sender.show(self.streamed)
             except PlatformUnavailable:
                 self._changed.set()
             except Exception:  # nobody will read the rest, so stop paying for it

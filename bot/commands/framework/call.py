@@ -6,7 +6,7 @@ from typing import Self
 from bot.chat.admission.access.askers import Asker
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
-from bot.core.messages import CommandCaller
+from bot.core.messages import CommandCaller, message_id_in
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Button
 from bot.memory.editor import MemoryEditor
@@ -100,7 +100,7 @@ class Call:
 
     def pointed_at(self, link_or_id: str) -> str | None:
         """The id of the message that an option names, or else that the command was given on."""
-        return link_or_id.rstrip("/").rpartition("/")[2] or self.caller.message_id
+        return message_id_in(link_or_id) or self.caller.message_id
 
     def with_visibility_note(self, confirmation: str) -> str:
         """Add a note to the confirmation if what is saved here will not be known in the whole group."""
@@ -138,6 +138,7 @@ class Reply:
     is_private: bool = True  # for the caller's eyes alone
     is_error: bool = False
     is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
+    redoes: int | None = None  # the seq of the reply that it has asked to retry or swipe
     buttons: tuple[Button, ...] = ()
     file: OutgoingFile | None = None  # of at most `CommandCaller.largest_file` bytes
     form: CommandForm | None = None  # takes the place of the text, on a platform that has forms

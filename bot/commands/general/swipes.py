@@ -49,7 +49,7 @@ async def _redo(call: Call, link_or_id: str, step: SwipeAction) -> Reply:
         raise call.services.guard.refusal(call.actor, admitted.denial)
     if admitted.disposition is not Disposition.RUN:
         raise Refusal("swipes.being_written")
-    return Reply(call.texts("swipes.receipt"), is_receipt=True)
+    return Reply(call.texts("swipes.receipt"), is_receipt=True, redoes=reply.seq)
 
 
 COMMANDS = (retry, previous_version, next_version)

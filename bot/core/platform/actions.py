@@ -54,6 +54,13 @@ class PlatformActions(ABC):
         """Store a picture that the bot has sent, on a platform that could not give it back later."""
         return
 
+    async def keep_file(
+        self, conversation_id: str, message_id: str, file: OutgoingFile, media: MediaRepository
+    ) -> None:
+        """Store a file that the bot has sent, if it will be needed. By default only a picture may be."""
+        if file.is_picture:
+            await self.keep_picture(conversation_id, message_id, file.data, media)
+
     async def send_sticker(self, conversation_id: str, name: str, *, key: str) -> str:
         raise PlatformRefused("this platform has no stickers")
 

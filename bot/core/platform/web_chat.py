@@ -24,6 +24,18 @@ def web_channel(group: Group, name: str) -> ChannelInfo:
 
 
 @dataclass(frozen=True, slots=True)
+class WebUtterance:
+    """A message or a `/command`, with who says it and in which web chat."""
+
+    channel: ChannelInfo
+    speaker: str
+    text: str
+    role: Role
+    to_bot: bool
+    languages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class WebReplyUpdate:
     """A stream event with the full text so far of one of the bot's messages.
 
@@ -59,16 +71,22 @@ WebChatEvent = WebReplyUpdate | WebCommandAnswer | WebChatEndEvent
 
 
 class WebChatBackend(Protocol):
-    """Takes a message from the API or the dashboard, and streams back what the bot does with it."""
+    """Takes messages and commands from the API and the dashboard, and tells what the bot does with them."""
 
-    def say(
-        self,
-        channel: ChannelInfo,
-        speaker: str,
-        text: str,
-        *,
-        role: Role = Role.MEMBER,
-        to_bot: bool = True,
-        languages: tuple[str, ...] = (),
-    ) -> AsyncGenerator[WebChatEvent]:
-        """Send a message or a `/command`. Once begun, it runs to its end even if nobody listens any more."""
+    def say(self, said: WebUtterance) -> AsyncGenerator[WebChatEvent]:
+        """Stream the answer to this utterance alone. Once begun, it runs to its end even if nobody listens any more."""
+
+    async def submit(self, said: WebUtterance, key: str, viewer_id: str) -> Disposition | None:
+        """Store a message and start its turn, or run a command and store its answer for the viewer.
+
+        `key` becomes its id, and a second call with the same one does nothing. A command has no disposition.
+        """
+
+    async def wait_for_replies(self, conversation_id: str) -> None:
+        """Return once the turns that the chat is owed now have ended."""
+
+    def text_so_far(self, conversation_id: str) -> tuple[str, str] | None:
+        """The id of the turn that is being written there, and what it has shown. Only that is not stored."""
+
+    def watch(self, conversation_id: str) -> AsyncGenerator[None]:
+        """Yield whenever the chat may have changed, until the server shuts down."""

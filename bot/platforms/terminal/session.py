@@ -91,7 +91,8 @@ class TerminalSession:
         finally:
             self.platform.finish_live_reply()
         if handled.disposition is not Disposition.RUN:  # with no outcome, a swipe's or a schedule's task has answered
-            self.platform.show(self.router.catalog.operator("chat.not_answered", disposition=handled.disposition))
+            texts = self.router.catalog.operator
+            self.platform.show(texts("chat.not_answered", disposition=texts(f"chat.disposition.{handled.disposition}")))
             return False
         return all(each.draft.ending is not TurnState.FAILED for each in handled.outcomes)
 

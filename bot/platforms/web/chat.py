@@ -1,78 +1,202 @@
-"""Runs one message or command that came over HTTP."""
+"""Runs the messages and commands that come over HTTP, and tells open chat windows when to look again."""
 
 import asyncio
+import contextlib
 import secrets
 from collections.abc import AsyncGenerator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.intake import Intake
+from bot.chat.rooms import Room
 from bot.chat.triggers import RecoveryTrigger
 from bot.commands.framework.router import CommandRouter
-from bot.commands.framework.text_syntax import looks_like_command
-from bot.core.messages import BotAddressedBy, ChannelInfo, CommandCaller, IncomingMessage
-from bot.core.platform.web_chat import WEB, WebChatEndEvent, WebChatEvent, WebCommandAnswer
+from bot.commands.framework.text_syntax import find_command, looks_like_command
+from bot.core.messages import BotAddressedBy, CommandCaller, IncomingMessage
+from bot.core.platform.web_chat import (
+    WEB,
+    WebChatEndEvent,
+    WebChatEvent,
+    WebCommandAnswer,
+    WebReplyUpdate,
+    WebUtterance,
+)
 from bot.core.transcript import one_line
 from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
+from locales import Refusal
 from repositories.db.database import storable
-from repositories.records import Member, Role, TurnState
+from repositories.messages.command_answers import AnswerButton, CommandAnswer
+from repositories.records import SELF_ID, AuthorKind, Disposition, Member, TurnState
+from repositories.turns.queue import TurnRecord
+
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 2.0  # seconds between two looks at a chat
+REST_PER_WORK = 3  # so that a window of very many messages takes at most a quarter of the event loop's time
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Request:
+    """One call of `say`, and what tells its turns from those of the chat's other requests."""
+
+    message_id: str = field(default_factory=lambda: secrets.token_hex(8))
+    redoes: int | None = None  # the seq of the reply that it retries or swipes
+
+    def asked_for(self, turn: TurnRecord) -> bool:
+        if turn.redo:
+            return self.redoes is not None and turn.redo.reply == self.redoes
+        return any(question.platform_id == self.message_id for question in turn.questions)
+
+
+@dataclass
 class WebChat:
-    """Hands what a named person says to the pipeline or to a command, and streams back the resulting events."""
+    """Hands what a named person says to the pipeline or to a command. It implements `WebChatBackend`."""
 
     platform: WebPlatform
     intake: Intake
     router: CommandRouter
+    bot_name: str
+    _windows: dict[asyncio.Event, str] = field(default_factory=dict)  # each with the id of the chat that it shows
+    _is_closed: bool = False
 
-    async def say(
-        self,
-        channel: ChannelInfo,
-        speaker: str,
-        text: str,
-        *,
-        role: Role = Role.MEMBER,
-        to_bot: bool = True,
-        languages: tuple[str, ...] = (),
-    ) -> AsyncGenerator[WebChatEvent]:
-        events, name = asyncio.Queue[WebChatEvent](), one_line(storable(speaker))
-        member = Member(f"{WEB}:{name.casefold()}", name)
-        caller = CommandCaller(
-            channel, member, role, self.intake.clock(), largest_file=LARGEST_FILE, languages=languages
-        )
+    # The API
+
+    async def say(self, said: WebUtterance) -> AsyncGenerator[WebChatEvent]:
+        events, request, chat_id = asyncio.Queue[WebChatEvent](), _Request(), said.channel.id
 
         async def work() -> None:
             ended = WebChatEndEvent(state=TurnState.FAILED, failure="interrupted")
             try:
-                if looks_like_command(text):
-                    ended = await self._command(caller, storable(text), events.put_nowait)
+                if looks_like_command(said.text):
+                    ended = await self._command(said, request, events.put_nowait)
                 else:
-                    ended = await self._message(caller, text, to_bot)
+                    ended = await self._message(said, request)
             finally:
                 events.put_nowait(ended)
 
-        with self.platform.listening(channel.id, events.put_nowait):
-            self.intake.tasks.spawn(work())
+        def pass_on_if_own(update: WebReplyUpdate) -> None:
+            turn = self.intake.pipeline.replies.current_turn(chat_id)
+            # Outside a turn, a command may post by itself, as `/persona greet` does.
+            if request.asked_for(turn.record) if turn else asyncio.current_task() is working:
+                events.put_nowait(update)
+
+        with self.platform.listening(chat_id, pass_on_if_own):
+            working = self.intake.tasks.spawn(work())
             while not isinstance(event := await events.get(), WebChatEndEvent):
                 yield event
         yield event
 
-    async def _message(self, caller: CommandCaller, text: str, to_bot: bool) -> WebChatEndEvent:
-        message_id, addressing = secrets.token_hex(8), BotAddressedBy.MENTION if to_bot else None
-        handled = await self.intake.handle(
-            IncomingMessage(caller.channel, message_id, caller.member, text, caller.at, caller.role, addressing)
-        )
-        if not handled.outcomes:
-            return WebChatEndEvent(message_id, handled.disposition)
-        draft = handled.outcomes[-1].draft
-        return WebChatEndEvent(message_id, handled.disposition, draft.ending, draft.failure)
+    async def _message(self, said: WebUtterance, request: _Request) -> WebChatEndEvent:
+        handled = await self.intake.handle(self._incoming(said, request.message_id))
+        if not (drafts := [each.draft for each in handled.outcomes if request.asked_for(each.turn.record)]):
+            return WebChatEndEvent(request.message_id, handled.disposition)
+        return WebChatEndEvent(request.message_id, handled.disposition, drafts[-1].ending, drafts[-1].failure)
 
     async def _command(
-        self, caller: CommandCaller, line: str, publish: Callable[[WebChatEvent], None]
+        self, said: WebUtterance, request: _Request, publish: Callable[[WebChatEvent], None]
     ) -> WebChatEndEvent:
-        reply = await self.router.run_line(caller, line)
+        reply = await self.router.run_line(self._caller(said), storable(said.text))
         if reply.is_receipt:  # as for `/retry`, whose answer is the turn that it has asked for
-            await self.intake.handle(RecoveryTrigger(caller.channel.id))
+            request.redoes = reply.redoes
+            await self.intake.handle(RecoveryTrigger(said.channel.id))
         else:
             publish(WebCommandAnswer(reply.text, reply.is_error, reply.buttons, reply.file))
         return WebChatEndEvent()
+
+    # The playground
+
+    async def submit(self, said: WebUtterance, key: str, viewer_id: str) -> Disposition | None:
+        try:
+            if not looks_like_command(said.text):
+                return await self._admit(self._incoming(said, key))
+            if not (room := await self.intake.rooms.resolve_or_map(said.channel)):
+                return Disposition.GROUP_SELECTION_REQUIRED
+            await asyncio.shield(self.intake.tasks.spawn(self._run_once(said, room, key, viewer_id)))
+            return None
+        finally:
+            self._wake(said.channel.id)
+
+    async def wait_for_replies(self, conversation_id: str) -> None:
+        await asyncio.wait([self.intake.tasks.spawn(self.intake.handle(RecoveryTrigger(conversation_id)))])
+
+    def text_so_far(self, conversation_id: str) -> tuple[str, str] | None:
+        return self.intake.pipeline.replies.text_so_far(conversation_id)
+
+    async def watch(self, conversation_id: str) -> AsyncGenerator[None]:
+        """Yield at each send, and then less and less often.
+
+        A message is stored a moment after it is sent, and an erasure or another process sends nothing at all.
+        """
+        loop, woken, pause = asyncio.get_running_loop(), asyncio.Event(), SHORTEST_PAUSE
+        self._windows[woken] = conversation_id
+        try:
+            with self.platform.listening(conversation_id, lambda _: woken.set()):
+                while not self._is_closed:
+                    woken.clear()
+                    began = loop.time()
+                    yield
+                    await asyncio.sleep(min(SHORTEST_PAUSE + REST_PER_WORK * (loop.time() - began), LONGEST_PAUSE))
+                    with contextlib.suppress(TimeoutError):
+                        async with asyncio.timeout(pause):
+                            await woken.wait()
+                    pause = SHORTEST_PAUSE if woken.is_set() else min(2 * pause, LONGEST_PAUSE)
+        finally:
+            del self._windows[woken]
+
+    def close(self) -> None:
+        """End every `watch`, so that no open window holds up the server's shutdown."""
+        self._is_closed = True
+        for woken in self._windows:
+            woken.set()
+
+    async def _admit(self, message: IncomingMessage) -> Disposition:
+        async with self.intake.in_order(message.channel.id, message):
+            disposition = await self.intake.admit(message)
+        if disposition is Disposition.RUN:
+            self.intake.request_turn(message.channel.id)
+        return disposition
+
+    async def _run_once(self, said: WebUtterance, room: Room, key: str, viewer_id: str) -> None:
+        """Run a command and store its answer, unless a request with this key has begun to."""
+        caller, answers = self._caller(said), room.store.command_answers
+        use = CommandAnswer(room.id, key, viewer_id, self._command_name(said.text), caller.at)
+        if not await answers.begin(use):
+            return
+        self._wake(room.id)
+        reply = await self.router.run_line(caller, said.text)
+        if (file := reply.file) and file.is_picture and not reply.is_private:  # it stays, as in any other chat
+            bot = Member(SELF_ID, self.bot_name, AuthorKind.SELF)
+            await SidePost.of_file(file, "").record(
+                room, self.platform, f"{key}-file", bot, self.intake.clock(), (caller.member.id,)
+            )
+            file = None
+        buttons = (AnswerButton(each.label, caller.member.name, each.line) for each in reply.buttons if each.is_enabled)
+        answer = replace(
+            use,
+            text="" if reply.is_receipt else storable(reply.text),
+            is_error=reply.is_error,
+            is_private=reply.is_private,
+            buttons=tuple(buttons),
+            file_name=file.name if file else None,
+        )
+        await answers.finish(answer, file.data if file else None)
+
+    def _command_name(self, line: str) -> str:
+        try:
+            return find_command(line, self.router.commands)[0].name
+        except Refusal:
+            return ""
+
+    def _wake(self, conversation_id: str) -> None:
+        for woken, shown in self._windows.items():
+            if shown == conversation_id:
+                woken.set()
+
+    def _caller(self, said: WebUtterance) -> CommandCaller:
+        name = one_line(storable(said.speaker))
+        member = Member(f"{WEB}:{name.casefold()}", name)
+        return CommandCaller(
+            said.channel, member, said.role, self.intake.clock(), largest_file=LARGEST_FILE, languages=said.languages
+        )
+
+    def _incoming(self, said: WebUtterance, message_id: str) -> IncomingMessage:
+        caller, addressing = self._caller(said), BotAddressedBy.MENTION if said.to_bot else None
+        return IncomingMessage(caller.channel, message_id, caller.member, said.text, caller.at, caller.role, addressing)

@@ -8,11 +8,13 @@ from bot.core.platform.actions import Capabilities, PlatformActions
 from bot.core.platform.protocol import Button, PlatformTraits
 from bot.core.platform.web_chat import WEB, WebReplyUpdate
 from repositories.groups.conversations import Conversation
+from repositories.messages.media import MediaRepository
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 
 LONGEST_MESSAGE = 1_000_000
 LARGEST_FILE = 16 << 20
+GROUP_MEDIA_QUOTA = 1 << 30
 Listener = Callable[[WebReplyUpdate], None]
 
 
@@ -84,6 +86,13 @@ class _WebActions(PlatformActions):
     ) -> str:
         self._publish(conversation_id, WebReplyUpdate(message_id := _id_for(key), caption, file))
         return message_id
+
+    async def keep_file(
+        self, conversation_id: str, message_id: str, file: OutgoingFile, media: MediaRepository
+    ) -> None:
+        """Store a file of any kind, since no chat service holds a copy."""
+        if len(file.data) <= GROUP_MEDIA_QUOTA - await media.total_size():
+            await media.add(conversation_id, message_id, file.data)
 
 
 def _id_for(key: str) -> str:

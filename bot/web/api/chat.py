@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bot.core.platform.web_chat import WebChatEvent, WebCommandAnswer, WebReplyUpdate
+from bot.core.platform.web_chat import WebChatEvent, WebCommandAnswer, WebReplyUpdate, WebUtterance
 from bot.web.api.declaration import route
 from bot.web.api.models import LONGEST_TEXT, ApiModel, Name
 from bot.web.backend import WebBackend
@@ -70,11 +70,11 @@ ChatEvent = MessageEvent | AnswerEvent | EndEvent
 @route("POST /groups/{group}/chats/{chat}")
 async def say(access: GroupAccess, backend: WebBackend, chat: ChatName, body: Utterance) -> AsyncGenerator[ChatEvent]:
     channel = await access.open_web_chat(chat)
-    # Those who speak through a group's token are plain members, or `/group` would take them out of the group.
+    # Those who speak through a group's token are plain members.
     role = Role.OWNER if access.principal.is_owner else Role.MEMBER
 
     async def stream() -> AsyncGenerator[ChatEvent]:
-        said = backend.chat.say(channel, body.speaker, body.text, role=role, to_bot=body.to_bot)
+        said = backend.chat.say(WebUtterance(channel, body.speaker, body.text, role, body.to_bot))
         async with contextlib.aclosing(said):
             async for event in said:
                 yield _event(event, channel.id)

@@ -27,8 +27,15 @@ class TemplateView:
     values: Mapping[str, object]
 
 
-Stream = AsyncGenerator[Mapping[str, object]]  # a line of JSON for each
-Result = RedirectBack | TemplateView | OutgoingFile | Stream
+@dataclass(frozen=True)
+class JsonReply:
+    """An action's result for the script that has sent it."""
+
+    values: Mapping[str, object]
+
+
+Stream = AsyncGenerator[TemplateView | None]  # an event for each view. None, for no news, keeps the connection alive
+Result = RedirectBack | TemplateView | JsonReply | OutgoingFile | Stream
 Handler = Callable[[PageContext], Awaitable[Result]]
 
 

@@ -1,11 +1,21 @@
 """Splits a dashboard page's long list into pages."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from repositories.records import TimelinePosition
+
 T = TypeVar("T")
 PAGE_SIZE = 25
+CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
+
+
+def position_of(cursor: str) -> TimelinePosition | None:
+    """Read a place in a timeline from a query, in which its two numbers are joined by an underscore."""
+    found = CURSOR.fullmatch(cursor)
+    return TimelinePosition(*map(int, found.groups())) if found else None
 
 
 @dataclass(frozen=True)

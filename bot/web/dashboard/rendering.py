@@ -1,6 +1,5 @@
 """Turns a view into HTML. Every value is escaped, unless it is Markdown, whose HTML is escaped in turn."""
 
-import base64
 import hashlib
 import re
 import secrets
@@ -12,13 +11,13 @@ from pathlib import Path
 from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markupsafe import Markup
 
 from bot.core.clock import to_datetime
 from bot.web.dashboard.forms import digest
 from locales import Texts
 from repositories.db.database import storable
-from tools import OutgoingFile
 
 ROOT = "/dashboard"
 FOLDER = Path(__file__).parent
@@ -33,7 +32,7 @@ class PageRenderer:
         self._static = {file.name: file.read_bytes() for file in sorted((FOLDER / "static").iterdir())}
         # No links and no pictures: what a model or a member wrote must not lead an admin anywhere under another name.
         self._markdown = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference"])
-        self._markdown.disable("table")  # its columns are aligned by inline styles, which the policy forbids
+        self._markdown.core.ruler.push("align_by_class", _align_by_class)
         self._templates = Environment(
             loader=FileSystemLoader(FOLDER / "templates"),
             autoescape=True,
@@ -42,7 +41,7 @@ class PageRenderer:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.filters |= {"markdown": self._to_html, "inline": self._to_inline_html, "data_url": _data_url}
+        self._templates.filters |= {"markdown": self._to_html, "inline": self._to_inline_html}
         self._templates.filters["digest"] = digest
         self._templates.globals["unique"] = secrets.token_hex
         version = hashlib.sha256(b"".join(self._static.values())).hexdigest()[:8]
@@ -78,6 +77,8 @@ class PageRenderer:
         return Markup(self._markdown.renderInline(markdown))
 
 
-def _data_url(file: OutgoingFile) -> str:
-    """Encode a file as a data URL, of no type that a browser would run. A browser tells a picture by its bytes."""
-    return f"data:application/octet-stream;base64,{base64.b64encode(file.data).decode()}"
+def _align_by_class(state: StateCore) -> None:
+    """Replace the inline styles that align a table's columns, which the content security policy forbids."""
+    for token in state.tokens:
+        if style := token.attrs.pop("style", None):
+            token.attrs["class"] = str(style).replace("text-align:", "align-")

@@ -1,21 +1,19 @@
 """Mounts the dashboard, and takes each request for a group's page from the cookie to the response."""
 
-import contextlib
 from dataclasses import replace
 from functools import partial
 from urllib.parse import quote, urlencode
 
-import orjson
 from aiohttp import web
 
 from bot.core.locks import KeyedLocks
 from bot.core.platform.web_chat import WebCommandAnswer
 from bot.web.backend import WebBackend
 from bot.web.dashboard import return_address
-from bot.web.dashboard.declaration import PageRoute, RedirectBack, Result, Stream, TemplateView
+from bot.web.dashboard.declaration import JsonReply, PageRoute, RedirectBack, Result, Stream, TemplateView
 from bot.web.dashboard.forms import LARGEST_FORM, EditConflict, FormData, read_form, redirect, too_large
 from bot.web.dashboard.login import SIGN_IN, LoginRoutes, group_url
-from bot.web.dashboard.middleware import COOKIE, HEADERS, UNSAVED, browsers_languages, guarded, require_token
+from bot.web.dashboard.middleware import COOKIE, UNSAVED, browsers_languages, guarded, require_token
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.pages import (
     documents,
@@ -31,6 +29,7 @@ from bot.web.dashboard.pages import (
 )
 from bot.web.dashboard.rendering import ROOT, PageRenderer
 from bot.web.dashboard.sessions import DashboardSession, SessionStore
+from bot.web.dashboard.streams import send_events
 from bot.web.dashboard.submissions import FLASH, FlashData, FormOutcome
 from bot.web.problems import Handler
 from locales import Refusal
@@ -122,7 +121,7 @@ class DashboardRouter:
         if isinstance(result, RedirectBack):
             context.flash.notice = WebCommandAnswer(result.notice, is_error=False) if result.notice else None
             return _back(route, context, result)
-        if not isinstance(result, TemplateView):
+        if isinstance(result, OutgoingFile):
             context.session.submissions.leave_for(request.path.removesuffix(route.path) + route.section, context.flash)
         return await self._respond(route, context, result, request)
 
@@ -155,8 +154,23 @@ class DashboardRouter:
             case OutgoingFile():
                 headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(result.name, safe='')}"}
                 return web.Response(body=result.data, content_type=result.media_type, headers=headers)
+            case JsonReply():
+                return web.json_response(result.values)
             case _:
-                return await _stream(request, result)
+                return await self._stream(route, context, result, request)
+
+    async def _stream(
+        self, route: PageRoute, context: PageContext, views: Stream, request: web.Request
+    ) -> web.StreamResponse:
+        def render(view: TemplateView) -> str:
+            values = {"context": context, "section": route.section, "url": partial(_url, context), **view.values}
+            return self._renderer.html(view.template, context.texts, values, zone=context.room.zone).text or ""
+
+        async def has_the_same_rights() -> bool:
+            session = await self._sessions.resume(request.cookies.get(COOKIE, ""), is_change=False)
+            return session is not None and session.principal == context.access.principal
+
+        return await send_events(request, views, render, has_the_same_rights)
 
 
 async def _no_such_page(_: web.Request) -> web.Response:
@@ -190,15 +204,3 @@ def _upload_limit(context: PageContext, path: str) -> tuple[int, str]:
     """The most bytes that an action takes, and what to tell someone who has chosen more."""
     [largest] = (each.largest_body for each in ROUTES if (each.method, each.path) == ("POST", path))
     return largest, too_large(largest).explain(context.texts)
-
-
-async def _stream(request: web.Request, lines: Stream) -> web.StreamResponse:
-    response = web.StreamResponse(
-        headers={**HEADERS, "Content-Type": "application/x-ndjson", "X-Accel-Buffering": "no"}
-    )
-    with contextlib.suppress(ConnectionError):
-        async with contextlib.aclosing(lines):
-            await response.prepare(request)
-            async for line in lines:
-                await response.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-    return response

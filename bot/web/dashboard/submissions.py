@@ -1,7 +1,6 @@
 """Runs a form that is sent twice only once, and carries its outcome to the browser tab that sent it."""
 
 import secrets
-from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from bot.core.platform.web_chat import WebCommandAnswer
 from bot.web.dashboard.forms import FieldValue, FormData, redirect
 
 FLASH = "flash"  # in the query of the page that an action leads to
-MOST_KEPT, ANSWERS_KEPT = 20, 5
+MOST_KEPT = 20
 
 
 @dataclass
@@ -26,7 +25,6 @@ class FlashData:
     is_done: bool = False  # the action went through, so the browser may drop the form's draft
     typed: FormData = field(default_factory=FormData)  # only if it was refused
     conflicts: Mapping[str, FieldValue] = field(default_factory=dict)  # what others have saved meanwhile, by field
-    answers: deque[WebCommandAnswer] = field(default_factory=lambda: deque(maxlen=ANSWERS_KEPT))  # in the playground
     imported: Mapping[str, object] | None = None  # an import's report
 
     def was_refused(self, form_id: str) -> bool:

@@ -1,19 +1,19 @@
 """The turn inspector: a conversation's messages, and for any of them what the bot did and why."""
 
-import re
 from functools import partial
+from urllib.parse import parse_qs
 
+from bot.core.messages import message_id_in
 from bot.services.explanations import explain_message
 from bot.services.usage_text import dollars
 from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
+from bot.web.dashboard.paging import position_of
 from locales import Refusal
 from repositories.groups.conversations import Conversation
 from repositories.memory.story import NO_END
-from repositories.records import TimelinePosition
 
 PAGE_SIZE = 30
-CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
 
 
 @page("turns")
@@ -22,8 +22,7 @@ async def show(context: PageContext) -> TemplateView:
         return TemplateView("turns", {"conversation": None})
     if wanted := context.query["message"].strip():
         return await _inspect(context, conversation, wanted)
-    cursor = CURSOR.fullmatch(context.query["before"])
-    end = TimelinePosition(*map(int, cursor.groups())) if cursor else NO_END
+    end = position_of(context.query["before"]) or NO_END
     audience = await context.access.audience_in(conversation)
     found = await context.store.filtered_messages.page(conversation.id, audience, end, PAGE_SIZE + 1)
     older = "{}_{}".format(*found[PAGE_SIZE - 1].position) if len(found) > PAGE_SIZE else None
@@ -31,8 +30,10 @@ async def show(context: PageContext) -> TemplateView:
 
 
 async def _inspect(context: PageContext, conversation: Conversation, id_or_link: str) -> TemplateView:
+    for linked in parse_qs(id_or_link.partition("?")[2]).get("conversation", ()):  # the inspector's own link
+        conversation = (await context.conversations()).get(linked, conversation)
     by_id = await context.message(conversation.id, id_or_link)
-    if not (message := by_id or await context.message(conversation.id, id_or_link.rstrip("/").rpartition("/")[2])):
+    if not (message := by_id or await context.message(conversation.id, message_id_in(id_or_link))):
         raise Refusal("dashboard.errors.no_such_message")
     subject, reason, report = await explain_message(context.store, message, context.texts, context.services.bot_name)
     values: dict[str, object] = {"conversation": conversation, "message": message, "subject": subject}
