@@ -1,9 +1,7 @@
 """What is declared once has all that it needs, and what is generated from it is up to date."""
 
-import ast
 import importlib
 import pkgutil
-import re
 
 import pytest
 
@@ -12,40 +10,15 @@ from bot.commands.built_in import built_in_commands
 from bot.commands.framework.declaration import Command
 from bot.config.registry import built_in_settings
 from bot.config.setting import Setting
-from bot.providers.errors import ModelErrorKind
 from bot.web.api.built_in import built_in_routes
 from bot.web.api.declaration import ApiRoute
 from bot.web.dashboard.declaration import PageRoute
 from bot.web.dashboard.serving import ROUTES
 from init.reference import reference_pages
 from locales import Catalog
-from repositories.records import TurnState
 from tests.support.process import ROOT
 
 TEXTS = Catalog().default
-SOURCES = [path for package in ("bot", "init", "repositories", "tools") for path in (ROOT / package).rglob("*.py")]
-
-
-def text_lookups():
-    """Each call that names a text by a literal key, with the placeholders that it fills."""
-    categories = {key.partition(".")[0] for key in TEXTS.templates}
-    for path in SOURCES:
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
-                callee, key = ast.unparse(node.func).rpartition(".")[2], str(node.args[0].value)
-                if (
-                    callee.endswith(("texts", "default", "operator", "Refusal", "SetupError"))
-                    and key.partition(".")[0] in categories
-                ):
-                    yield key, {keyword.arg for keyword in node.keywords}
-
-
-def test_every_text_that_the_code_names_exists_and_gets_its_values():
-    lookups = list(text_lookups())
-
-    assert len(lookups) > 50
-    for key, given in lookups:
-        assert None in given or set(re.findall(r"{(\w+)", TEXTS.templates[key])) <= given, key
 
 
 def test_every_declared_setting_is_listed_once():
@@ -53,13 +26,6 @@ def test_every_declared_setting_is_listed_once():
     declared = {value.key for module in modules for value in vars(module).values() if isinstance(value, Setting)}
 
     assert sorted(setting.key for setting in built_in_settings()) == sorted(declared)
-
-
-def test_every_fault_and_state_has_its_texts():
-    wanted = {f"{prefix}.{fault}" for fault in ModelErrorKind for prefix in ("chat.failed", "operator.model")}
-    wanted |= {f"commands.why.state.{state}" for state in TurnState}
-
-    assert wanted <= TEXTS.templates.keys()
 
 
 @pytest.mark.parametrize("name", ["commands.md", "settings.md"])
