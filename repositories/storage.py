@@ -74,6 +74,7 @@ from repositories.privacy.data_copies import BACKUPS_FOLDER, has_backups, remove
 from repositories.privacy.erasures import ErasureStep, InstallationErasureRepository
 from repositories.provenance import ProvenanceCleanup
 from repositories.search.index import InstallationSearchIndexRepository, MessageIndexRepository
+from repositories.search.listing import MessageListingRepository
 from repositories.search.reindexing import ReindexingRepository
 from repositories.search.shortlist import MessageSearchRepository
 from repositories.search.vectors import MessageVectorRepository
@@ -167,6 +168,7 @@ class GroupStore:
         self.index = MessageIndexRepository(scope)
         self.reindexing = ReindexingRepository(scope)
         self.search = MessageSearchRepository(scope)
+        self.listing = MessageListingRepository(scope)
         self.vectors = MessageVectorRepository(scope)
 
 

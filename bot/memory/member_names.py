@@ -1,5 +1,7 @@
 """Works out which members a name stands for."""
 
+from collections.abc import Sequence
+
 from bot.core.transcript import plain_name
 from repositories.audience.predicate import Audience
 from repositories.names import best_matches
@@ -8,13 +10,17 @@ from repositories.search.terms import words
 from repositories.storage import GroupStore
 
 
-async def members_named(store: GroupStore, audience: Audience, name: str) -> list[Member]:
+async def members_named(
+    store: GroupStore, audience: Audience, name: str, *, among: Sequence[Member] | None = None
+) -> list[Member]:
     """Return the members of that name or nickname. Failing that, try a part of a name, and then their former names.
 
     Case and accents do not matter. Nobody who has opted out is found, nor anyone by a nickname that the audience may
-    not see.
+    not see. `among` narrows or widens the choice, which is otherwise all people.
     """
-    members, known = await store.members.consenting(), (await store.aliases.shown(audience)).values()
+    members = await store.members.consenting() if among is None else among
+    aliases = await store.aliases.shown(audience)
+    known = [aliases[each.id] for each in members if each.id in aliases]
     present = [(each, each.name) for each in members]
     nicknames = [(each.member, nickname) for each in known for nickname in each.nicknames]
     former = [(each.member, former_name) for each in known for former_name in each.former_names]

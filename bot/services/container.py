@@ -22,6 +22,7 @@ from bot.services.command_guard import CommandGuard
 from bot.services.command_spec import CommandSpec
 from bot.services.conversation_control import ConversationControlService
 from bot.services.documents import DocumentService
+from bot.services.history import HistoryService
 from bot.services.linking import GroupLinkService
 from bot.services.login_links import LoginLinkService
 from bot.services.lore import LoreService
@@ -29,6 +30,7 @@ from bot.services.model_accounts import ModelAccountService
 from bot.services.personas import PersonaService
 from bot.services.reminders import ReminderService
 from bot.services.scenes import SceneService
+from bot.services.summary_requests import SummaryRequestService
 from bot.services.tool_preview import ToolPreviewService
 from bot.services.transfers import TransferService
 from tools.images.tool import GenerateImageTool
@@ -67,6 +69,8 @@ class Services:
     reminders: ReminderService
     recap_queue: MessageRecapEnqueuer
     catchup: CatchupService
+    history: HistoryService
+    summary_requests: SummaryRequestService
     image_tool: GenerateImageTool
     scenes: SceneService
     transfers: TransferService

@@ -14,12 +14,14 @@ from bot.services.command_guard import CommandGuard
 from bot.services.container import Services
 from bot.services.conversation_control import ConversationControlService
 from bot.services.documents import DocumentService
+from bot.services.history import HistoryService
 from bot.services.import_validation import row_validators
 from bot.services.linking import GroupLinkService
 from bot.services.login_links import LoginLinkService
 from bot.services.lore import LoreService
 from bot.services.personas import PersonaService
 from bot.services.scenes import SceneService
+from bot.services.summary_requests import SummaryRequestService
 from bot.services.tool_preview import ToolPreviewService
 from bot.services.transfers import TransferService
 from init.wiring.components import SharedComponents
@@ -88,6 +90,8 @@ def build_services(
         ),
         recap_queue=shared.recap_queue,
         catchup=CatchupService(shared.period_summaries, clock),
+        history=HistoryService(shared.verifier, rooms),
+        summary_requests=SummaryRequestService(shared.period_summaries, shared.tasks),
         clock=clock,
         started_at=clock(),
     )

@@ -230,6 +230,15 @@ class TimelineRepository(GroupRepository):
         )
         return [platform_id for platform_id, _ in rows]
 
+    async def part_ids(self, message: Message) -> set[str]:
+        """Return the ids of all the platform's messages that make up this one."""
+        rows = await self._db.fetch(
+            """SELECT p.platform_id FROM turns t JOIN reply_parts p ON p.turn_id = t.id
+               WHERE t.group_id = :group AND t.message_seq = :seq""",
+            seq=message.seq,
+        )
+        return {message.platform_id, *(platform_id for (platform_id,) in rows)}
+
     async def is_outdated(self, conversation_id: str, platform_id: str, edited_at: int) -> bool:
         """Whether the message is stored as it was before this edit."""
         sql = f"SELECT 1 FROM messages WHERE {HERE} AND platform_id = :id AND edited_at < :at"

@@ -39,20 +39,20 @@ async def fetch_seqs(tx: Transaction, select: str, /, **params: object) -> list[
     return seqs
 
 
-def _matches(dialect: SqlDialect, tokens: str) -> str:
+def matching_seqs(dialect: SqlDialect, tokens: str) -> str:
     expression = f"replace({tokens}, '#', {GROUP_NUMBER})"
     return f"SELECT rowid AS seq FROM message_index WHERE {dialect.matches.format(expression)}"
 
 
 def _newest_matches(dialect: SqlDialect) -> str:
-    return f"{_matches(dialect, ':match')} {dialect.newest_first} LIMIT :most"
+    return f"{matching_seqs(dialect, ':match')} {dialect.newest_first} LIMIT :most"
 
 
 async def count_holders(
     tx: Transaction, facet: SearchFacet, terms: Sequence[str], exclude: Collection[int], most: int = MOST_COUNTED
 ) -> dict[str, int]:
     dialect = tx.dialect
-    count = f"""(SELECT COUNT(*) FROM ({_matches(dialect, "entry.value")}
+    count = f"""(SELECT COUNT(*) FROM ({matching_seqs(dialect, "entry.value")}
         AND (rowid < :first_excluded OR +rowid NOT IN {dialect.among(":exclude")}) LIMIT {most}) found)"""
     counts = await fetch_json(
         tx,

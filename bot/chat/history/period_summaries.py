@@ -5,6 +5,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from cachetools import LRUCache
 
@@ -18,9 +19,15 @@ from bot.core.tasks import BackgroundTasks
 from bot.core.transcript import TranscriptRenderer
 from bot.memory.message_recaps import summary_budget
 from bot.memory.periods.outline import KeptSummaries, PeriodOutline, PeriodSection, by_turns, outline
-from bot.memory.periods.writer import SummaryPrompt, prompt_for_messages, prompt_for_parts, write_summary
+from bot.memory.periods.writer import (
+    DEADLINE_SECONDS,
+    SummaryPrompt,
+    prompt_for_messages,
+    prompt_for_parts,
+    write_summary,
+)
 from bot.memory.summaries import NoUsableSummary
-from bot.providers.errors import ModelError
+from bot.providers.errors import TRANSIENT_ERRORS, ModelError, ModelErrorKind
 from repositories.messages.audience_filtered import HistoryRange
 from repositories.records import Member, Message
 
@@ -32,6 +39,31 @@ REQUESTS_AT_ONCE = 4
 LARGEST_REQUEST = 8000  # tokens of material, however large the context: more would only make the summary thinner
 REQUESTS_OF_A_GROUP, OF_EVERYONE = 60, 1000  # in an hour
 REMEMBERED_TURNS = 256
+PATIENT_SECONDS = MOST_REQUESTS * DEADLINE_SECONDS  # for an ask that holds nobody up
+
+
+class SummaryFailure(StrEnum):
+    """Why an ask left messages without a summary, other than that they were too many for one."""
+
+    BUDGET = "budget"
+    ACCOUNT = "account"
+    UNAVAILABLE = "unavailable"
+    REFUSED = "refused"
+    UNUSABLE = "unusable"
+    TINY_MODEL = "tiny_model"
+    TOO_OFTEN = "too_often"
+    UNCHECKED = "unchecked"
+    UNEXPECTED = "unexpected"
+
+    @classmethod
+    def of(cls, error: ModelError | NoUsableSummary) -> "SummaryFailure":
+        if isinstance(error, NoUsableSummary):
+            return cls.UNUSABLE
+        if error.kind is ModelErrorKind.OVER_BUDGET:
+            return cls.BUDGET
+        if error.kind in (ModelErrorKind.UNAUTHORISED, ModelErrorKind.NO_CREDIT):
+            return cls.ACCOUNT
+        return cls.UNAVAILABLE if error.kind in (*TRANSIENT_ERRORS, ModelErrorKind.STALLED) else cls.REFUSED
 
 
 @dataclass(frozen=True)
@@ -40,6 +72,8 @@ class PeriodSummary:
 
     sections: Mapping[str, Sequence[PeriodSection]]  # by conversation, the busiest first, and each in order
     loaded: LoadedRange
+    missing: int  # how many messages another ask could sum up
+    failure: SummaryFailure | None = None
 
     def quotable(self, section: PeriodSection) -> list[Message]:
         return [each for each in section.messages if each.seq not in self.loaded.unchecked]
@@ -51,14 +85,16 @@ class _Ask:
 
     member: Member | None
     turn_id: str
+    seconds: float  # how long it may wait
     requests: int = MOST_REQUESTS
     tokens: int = MOST_TOKENS
     failures: int = 0
+    failure: SummaryFailure | None = None  # the last
     waited: float = 0  # seconds
     tried: set[str] = field(default_factory=set)  # fingerprints
 
     def affords(self, tokens: int) -> bool:
-        has_given_up = self.failures >= MOST_FAILURES or self.waited >= WAITING_SECONDS
+        has_given_up = self.failures >= MOST_FAILURES or self.waited >= self.seconds
         return self.requests > 0 and self.tokens >= tokens and not has_given_up
 
 
@@ -74,24 +110,46 @@ class PeriodSummaryService:
         self._writing: dict[str, asyncio.Task[object]] = {}  # by fingerprint
 
     async def summarise(
-        self, room: Room, wanted: HistoryRange, member: Member | None = None, turn_id: str = ""
+        self,
+        room: Room,
+        wanted: HistoryRange,
+        member: Member | None = None,
+        turn_id: str = "",
+        *,
+        patient: bool = False,
     ) -> PeriodSummary:
         """Sum up what the range's audience may see, at the cost of the room's group and of `member`.
 
-        A model that fails, is tiny or is over budget raises nothing: its sections have no points.
+        A model that fails, is tiny or is over budget raises nothing: its sections have no points. A `patient` ask
+        waits for every request that it makes, however slow the model.
         """
-        ask = self._asks.setdefault(turn_id, _Ask(member, turn_id)) if turn_id else _Ask(member, turn_id)
-        model = self._models.chain(room, ModelPurpose.CATCHUP, member)
-        await model.refresh()
-        tokens = min(summary_budget(room.settings, model)[0], LARGEST_REQUEST)
+        ask = _Ask(member, turn_id, PATIENT_SECONDS if patient else WAITING_SECONDS)
+        if turn_id:
+            ask = self._asks.setdefault(turn_id, ask)
+        tokens, is_tiny = await self._model_size(room, member)
         loaded = await self.loader.load(room, wanted, MOST_MESSAGES, latest=True)
         outlines = await asyncio.to_thread(_outlines, loaded, room, tokens)
         # A tiny model copies or invents, where the messages themselves would be true.
-        if not model.is_tiny and await self._write_due(room, ask, outlines, loaded, tokens):
+        if is_tiny:
+            ask.failure = SummaryFailure.TINY_MODEL
+        elif await self._write_due(room, ask, outlines, loaded, tokens):
             loaded = await self.loader.load_stored(room, wanted, MOST_MESSAGES, latest=True)  # it may have changed
             outlines = await asyncio.to_thread(_outlines, loaded, room, tokens)
-        kept = await _kept(room, outlines, loaded)
-        return PeriodSummary({each.messages[0].conversation_id: each.sections(kept) for each in outlines}, loaded)
+        return await _summary(
+            room, outlines, loaded, ask.failure or (SummaryFailure.UNCHECKED if loaded.unchecked else None)
+        )
+
+    async def kept(self, room: Room, wanted: HistoryRange) -> PeriodSummary:
+        """Return the summaries that there are already. It costs nothing."""
+        tokens, _ = await self._model_size(room, None)
+        loaded = await self.loader.load(room, wanted, MOST_MESSAGES, latest=True)
+        return await _summary(room, await asyncio.to_thread(_outlines, loaded, room, tokens), loaded)
+
+    async def _model_size(self, room: Room, member: Member | None) -> tuple[int, bool]:
+        """How many tokens of material one request takes, and whether the model is tiny."""
+        model = self._models.chain(room, ModelPurpose.CATCHUP, member)
+        await model.refresh()
+        return min(summary_budget(room.settings, model)[0], LARGEST_REQUEST), model.is_tiny
 
     async def _write_due(
         self, room: Room, ask: _Ask, outlines: Sequence[PeriodOutline], loaded: LoadedRange, tokens: int
@@ -106,7 +164,7 @@ class PeriodSummaryService:
 
         began = loop.time()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(WAITING_SECONDS - ask.waited):
+            async with asyncio.timeout(ask.seconds - ask.waited):
                 while ask.affords(0):
                     kept = await _kept(room, outlines, loaded)
                     due = by_turns([each.due(kept) for each in outlines])
@@ -130,8 +188,11 @@ class PeriodSummaryService:
             prompt = prompt_for_parts(part.sections(kept), transcript, room.texts, tokens)
         else:
             prompt = prompt_for_messages(part.messages, transcript, room.texts)
-        if not ask.affords(prompt.tokens) or not self._requests.take(room.group.id, self._clock()):
+        if not ask.affords(prompt.tokens):
             ask.requests = 0
+            return None
+        if not self._requests.take(room.group.id, self._clock()):
+            ask.requests, ask.failure = 0, SummaryFailure.TOO_OFTEN
             return None
         ask.requests, ask.tokens = ask.requests - 1, ask.tokens - prompt.tokens
         task = self._writing[part.fingerprint] = self._tasks.spawn(self._write(room, ask, part, prompt))
@@ -145,11 +206,11 @@ class PeriodSummaryService:
         try:
             points = await write_summary(model, prompt, summary_budget(room.settings, model)[1])
         except (ModelError, NoUsableSummary) as error:
-            ask.failures += 1
+            ask.failures, ask.failure = ask.failures + 1, SummaryFailure.of(error)
             log.warning("period_summary_failed", conversation=part.messages[0].conversation_id, cause=repr(error))
         else:
             if model.is_tiny:  # the chain has fallen back on one
-                ask.failures += 1
+                ask.failures, ask.failure = ask.failures + 1, SummaryFailure.TINY_MODEL
             else:
                 await room.store.period_summaries.keep(part.messages, points)
 
@@ -159,6 +220,15 @@ def _outlines(loaded: LoadedRange, room: Room, tokens: int) -> list[PeriodOutlin
     for message in loaded.messages:
         by_conversation[message.conversation_id].append(message)
     return [outline(each, room.zone, tokens) for each in sorted(by_conversation.values(), key=len, reverse=True)]
+
+
+async def _summary(
+    room: Room, outlines: Sequence[PeriodOutline], loaded: LoadedRange, failure: SummaryFailure | None = None
+) -> PeriodSummary:
+    kept = await _kept(room, outlines, loaded)
+    sections = {each.messages[0].conversation_id: each.sections(kept) for each in outlines}
+    missing = sum(len(part.messages) for each in outlines for part in each.due(kept) if not part.parts)
+    return PeriodSummary(sections, loaded, missing, failure)
 
 
 def _is_checked(part: PeriodOutline, loaded: LoadedRange) -> bool:

@@ -12,6 +12,10 @@ PAGE_SIZE = 25
 CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
 
 
+def cursor_of(position: TimelinePosition) -> str:
+    return "{}_{}".format(*position)
+
+
 def position_of(cursor: str) -> TimelinePosition | None:
     """Read a place in a timeline from a query, in which its two numbers are joined by an underscore."""
     found = CURSOR.fullmatch(cursor)

@@ -18,6 +18,7 @@ from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.pages import (
     documents,
     facts,
+    history,
     lore,
     overview,
     personas,
@@ -40,6 +41,7 @@ ROUTES = (
     *overview.ROUTES,
     *playground.ROUTES,
     *turns.ROUTES,
+    *history.ROUTES,
     *facts.ROUTES,
     *scenes.ROUTES,
     *documents.ROUTES,
