@@ -112,7 +112,8 @@ class IdentityRepository(GroupRepository):
         sql = f"""SELECT a.id, a.name, CAST(SUM(said.messages) AS BIGINT), MIN(said.earliest), MAX(said.latest) FROM (
                       SELECT author_id, conversation_id, sharing, COUNT(*) AS messages, MIN(sent_at) AS earliest,
                              MAX(sent_at) AS latest
-                      FROM messages WHERE group_id = :group GROUP BY author_id, conversation_id, sharing
+                      FROM messages WHERE group_id = :group AND author_id <> ''
+                      GROUP BY author_id, conversation_id, sharing
                   ) said JOIN members a ON a.group_id = :group AND a.id = said.author_id
                   WHERE a.kind = '{AuthorKind.PERSON}' AND a.name <> '' AND {shown}
                   GROUP BY a.id, a.name ORDER BY 3 DESC, 2, 1"""

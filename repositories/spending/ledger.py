@@ -1,6 +1,7 @@
 """Records spending and checks it against limits, for one group and for the whole installation."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -43,6 +44,9 @@ SPENT_AND_HELD = f"""
         WHEN 'installation' THEN 1 = 1
         WHEN 'direct_chat' THEN is_same_chat
         ELSE is_same_home AND (whose = 'group' OR is_same_member) END"""
+SPENT_BY_MEMBERS = f"""
+    SELECT member, 'member', id = :group, {SUMS}
+    WHERE (id = :group OR home = :home) AND member <> '' AND day >= :since"""
 SPENT_BY_ALL = f"SELECT 'installation', 0, {SUMS} WHERE id = '' AND day >= :since"
 
 
@@ -102,6 +106,19 @@ class SpendingLedger(GroupRepository):
 
         await self._charge_buffer.flush()
         return await self._db.read(work)
+
+    async def member_statuses(self, limit: SpendingLimit, day: int) -> dict[str, LimitStatus]:
+        """Return how much of a member's limit is used, by the `digest` of each member who has used any."""
+
+        async def work(tx: Transaction) -> list[Row]:
+            return await tx.fetch(SPENT_BY_MEMBERS, home=digest(await find_home(tx)), since=since)
+
+        await self._charge_buffer.flush()
+        since, by_member = limit.period.around(day).start, defaultdict[str, list[Row]](list)
+        for member, *row in await self._db.read(work):
+            by_member[member].append(row)
+        statuses = {member: _limit_status(rows, limit, day) for member, rows in by_member.items()}
+        return {member: status for member, status in statuses.items() if status.spent}
 
     async def paid_calls(self, day: int) -> int:
         """Return the day's number of paid tool calls. It is cached, because every turn asks."""

@@ -11,10 +11,12 @@ from repositories.records import TurnState
 
 
 class DailyTurnCount(NamedTuple):
-    """How many of one day's turns are in one state."""
+    """How many of one day's turns are in one conversation ended in one way."""
 
     day: int
+    conversation_id: str
     state: TurnState
+    failure: str
     turns: int
 
 
@@ -30,12 +32,12 @@ class TurnStatsRepository(GroupRepository):
 
     async def turns_by_day(self, first_day: int, day_length: int) -> list[DailyTurnCount]:
         rows = await self._db.fetch(
-            """SELECT created_at / :length AS day, state, COUNT(*) FROM turns
-               WHERE group_id = :group AND created_at >= :since GROUP BY day, state""",
+            """SELECT created_at / :length, conversation_id, state, COALESCE(failure, ''), COUNT(*) FROM turns
+               WHERE group_id = :group AND created_at >= :since GROUP BY 1, 2, 3, 4""",
             length=day_length,
             since=first_day * day_length,
         )
-        return [DailyTurnCount(day, TurnState(state), count) for day, state, count in rows]
+        return [DailyTurnCount(day, where, TurnState(state), *rest) for day, where, state, *rest in rows]
 
     async def tool_use(self, turn_id: str) -> TurnToolUse:
         rows = await self._db.fetch("SELECT tool_use FROM turns WHERE group_id = :group AND id = :turn", turn=turn_id)

@@ -25,7 +25,6 @@ async def test_the_overview_charts_turns_and_spending_against_the_budget(stage, 
     assert (turns.select_one(".bar")["height"], turns.select_one(".flagged")["height"]) == ("30.0%", "10.0%")
     assert spending.select_one("text.limit").text == "Budget $5.00"
     assert all(words in page.text for words in ("Discord Running", "Failing", "of $5.00"))
-    assert "transcription" not in page.text  # a limit on what is not in use
 
 
 async def test_old_turns_leave_the_chart(stage, owner):

@@ -59,5 +59,7 @@ class ModelHealth:
         self.fault: ModelErrorKind | None = None
 
     async def __call__(self, outcome: Outcome) -> None:
+        if outcome.draft.failure and not outcome.error:  # such as a budget's refusal, which says nothing of the model
+            return
         if outcome.turn.model.current.payer is Payer.OPERATOR:  # other groups must not see faults of a group's key
             self.fault = outcome.error.kind if outcome.error else None

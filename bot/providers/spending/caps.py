@@ -35,6 +35,12 @@ class SpendingCaps:
         ]
         return [limit for limit in limits if spender.member_id or limit.whose is not Whose.MEMBER]
 
+    async def individual_limits(self, store: GroupStore) -> list[SpendingLimit]:
+        """Return the limits that each member has, and each direct chat that could be linked into the group."""
+        anyone = Spender("anyone", "" if await _is_personal(store) else "anywhere")
+        limits = await self.limits(store, anyone)
+        return [each for whose in (Whose.MEMBER, Whose.DIRECT_CHAT) for each in limits if each.whose is whose]
+
     def limits_members_of(self, group_id: str) -> bool:
         return group_id not in self.exempt and any(limit.whose is Whose.MEMBER for limit in self.per_group)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.providers.spending.enforcement import SpendingMeter
 from repositories.spending.ledger import InstallationSpendingLedger
-from repositories.spending.records import LimitStatus, Period, UsageFigures, to_date
+from repositories.spending.records import LimitStatus, Period, SpendingLimit, UsageFigures, to_date
 from repositories.spending.totals import SpendingGrouping, SpendingTotals, overall
 from repositories.storage import GroupStore
 
@@ -49,6 +49,15 @@ class SpendingReportService:
         days = period.around(self.meter.today)
         totals = {by: await store.ledger.totals(by, days, member_id) for by in OF_A_GROUP}
         return SpendingReport(_dated(totals), await self.meter.account_for(store, member_id or "").limit_statuses())
+
+    async def individual_limits(self, store: GroupStore) -> list[SpendingLimit]:
+        return await self.meter.caps.individual_limits(store)
+
+    async def of_members(
+        self, store: GroupStore, limits: Sequence[SpendingLimit]
+    ) -> dict[SpendingLimit, Mapping[str, LimitStatus]]:
+        """Report how much of each of these limits the group's members have used, by the `digest` of their ids."""
+        return {limit: await store.ledger.member_statuses(limit, self.meter.today) for limit in limits}
 
     async def of_installation(self, period: Period) -> SpendingReport:
         today = self.meter.today

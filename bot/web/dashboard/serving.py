@@ -25,6 +25,7 @@ from bot.web.dashboard.pages import (
     playground,
     scenes,
     settings,
+    sharing,
     transfer,
     turns,
 )
@@ -47,6 +48,7 @@ ROUTES = (
     *documents.ROUTES,
     *personas.ROUTES,
     *lore.ROUTES,
+    *sharing.ROUTES,
     *settings.ROUTES,
     *transfer.ROUTES,
 )

@@ -42,6 +42,7 @@ NEVER_ASKED_FOR = {
     "commands.errors.needs_member",  # nobody is less
     *(f"commands.usage.withheld.{unit}" for unit in ("paid_calls", "seconds")),  # limits of a group only
     "commands.why.rule.edited",  # told to listeners, and not stored
+    *(f"dashboard.overview.each.{unit}" for unit in ("paid_calls", "seconds")),  # limits of a group only
     "dashboard.settings.origin.default",  # it gets no badge
     "mcp.client",  # a logger
     "models.fault.over_budget",  # a trial of a key is not metered

@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
 
 from bot.chat.model_selection import ModelPurpose
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import platform_of
+from bot.providers.errors import ModelErrorKind
 from bot.providers.spending.reports import SpendingReport
-from bot.services.usage_text import describe_use, dollars
+from bot.services.usage_text import dollars
+from bot.web.dashboard.admin_scope import AdminScope
 from bot.web.dashboard.charts import BarChart, ChartColumn, bar_chart
 from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
+from bot.web.dashboard.pages.budgets import budget_rows
 from repositories.records import TurnState
-from repositories.spending.records import DOLLAR, LimitStatus, Payer, Period, Unit, UsageFigures, Whose, to_date
+from repositories.spending.records import DOLLAR, Payer, Period, Unit, UsageFigures, Whose, to_date
 from repositories.spending.totals import SpendingGrouping
 from repositories.turns.stats import DailyTurnCount
 
@@ -23,20 +25,17 @@ TURN_DAYS = 30
 LEAST_TURNS, LEAST_COST = 10, DOLLAR // 10  # at the top of a chart
 
 
-class LimitGauge(NamedTuple):
-    """A progress bar that shows how much of a spending limit is used."""
-
-    label: str
-    figures: str
-    percent: float
-    state: str
-
-
 @page("overview")
 async def show(context: PageContext) -> TemplateView:
     services, today = context.services, context.now // DAY
     days = range(today - TURN_DAYS + 1, today + 1)
-    counts = await context.store.turn_stats.turns_by_day(days.start, DAY)
+    scope, audience = await AdminScope.of(context.access), await context.access.audience()
+    counts = [
+        each
+        for each in await context.store.turn_stats.turns_by_day(days.start, DAY)
+        # What a budget refused was neither answered, nor did it fail.
+        if each.conversation_id in scope.conversations and not each.failure.startswith(ModelErrorKind.OVER_BUDGET)
+    ]
     report = await services.usage.of_group(context.store, Period.MONTH)
     chain = services.models.chain(context.room, ModelPurpose.REPLY)
     values = {
@@ -46,14 +45,16 @@ async def show(context: PageContext) -> TemplateView:
         "uptime": divmod((context.now - services.started_at) // MINUTE, 60),
         "turns": sum(each.turns for each in counts),
         "failed": sum(each.turns for each in counts if each.state is TurnState.FAILED),
-        "facts": len(await context.store.facts.current(await context.access.audience())),
-        "pending": len(await context.store.facts.pending(await context.access.audience())),
+        "facts": len(await context.store.facts.current(audience)),
+        "pending": len(await context.store.facts.pending(audience)),
+        "waiting": sum(each.is_pending for each in await context.store.documents.shown_to(audience)),
         "report": report,
         "purposes": report.totals[SpendingGrouping.PURPOSE],
+        "payers": report.totals[SpendingGrouping.PAYER],
         "dollars": partial(dollars, texts=context.texts),
         "turn_chart": _turn_chart(context, days, counts),
         "spending_chart": _spending_chart(context, today, report),
-        "gauges": [_gauge(context, each) for each in report.limit_statuses if _is_shown(context, each)],
+        "budgets": await budget_rows(context, scope, report.limit_statuses),
     }
     return TemplateView("overview", values)
 
@@ -70,15 +71,16 @@ def _platforms(context: PageContext) -> dict[str, bool]:
 
 
 def _turn_chart(context: PageContext, days: range, counts: Sequence[DailyTurnCount]) -> BarChart:
-    total, failed = Counter[int](), {each.day: each.turns for each in counts if each.state is TurnState.FAILED}
+    total, failed = Counter[int](), Counter[int]()
     for each in counts:
         total[each.day] += each.turns
+        failed[each.day] += each.turns if each.state is TurnState.FAILED else 0
     columns = [
         ChartColumn(
             label := context.texts("dashboard.day", date=to_date(day)),
-            context.texts("dashboard.overview.turns_on", day=label, turns=total[day], failed=failed.get(day, 0)),
+            context.texts("dashboard.overview.turns_on", day=label, turns=total[day], failed=failed[day]),
             total[day],
-            failed.get(day, 0),
+            failed[day],
         )
         for day in days
     ]
@@ -93,28 +95,11 @@ def _spending_chart(context: PageContext, today: int, report: SpendingReport) ->
     for day, cost, so_far in zip(month, costs, accumulate(costs), strict=True):
         label, total = texts("dashboard.day", date=to_date(day)), so_far if day <= today else 0
         hint = texts("dashboard.overview.spent_on", day=label, cost=dollars(cost, texts), total=dollars(so_far, texts))
-        columns.append(ChartColumn(label, hint, total))
+        columns.append(ChartColumn(label, hint if day <= today else label, total))
     monthly = (Whose.GROUP, Period.MONTH, Unit.COST)
     limits = (each.limit for each in report.limit_statuses)
     budget = min((each.amount for each in limits if (each.whose, each.period, each.unit) == monthly), default=None)
     return bar_chart(columns, lambda value: dollars(round(value), texts), LEAST_COST, budget)
-
-
-def _is_shown(context: PageContext, status: LimitStatus) -> bool:
-    """Whether a limit gets a gauge. The installation's are for the owner, since they tell of other groups."""
-    if status.limit.whose is Whose.INSTALLATION and not context.access.principal.is_owner:
-        return False
-    return status.limit.unit in (Unit.COST, Unit.TOKENS) or status.spent > 0
-
-
-def _gauge(context: PageContext, status: LimitStatus) -> LimitGauge:
-    texts, limit = context.texts, status.limit
-    return LimitGauge(
-        texts(f"commands.usage.scope.{limit.whose}.{limit.period}"),
-        describe_use(status, texts),
-        100 if status.is_reached else 100 * status.spent / limit.amount,
-        "bad" if status.is_reached else "warn" if status.is_near else "good",
-    )
 
 
 ROUTES = (show,)
