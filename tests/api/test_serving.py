@@ -7,6 +7,7 @@ import sys
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.web.requests import LARGEST_JSON
+from tests.support.loopback import eventually
 from tests.support.model import Calls, Gate, Refuses, Reports
 
 STAGES = {"admit", "wait", "plan", "tools", "context", "generate", "deliver"}
@@ -155,3 +156,18 @@ async def test_a_web_chats_reply_names_its_source(stage, owner):
 
     assert "In the garden (Ana, 20" in str(events[-2])
     assert "[m" not in str(events)
+
+
+async def test_each_requests_stream_shows_its_own_reply_alone(stage, owner):
+    stage.model.will("For Ana\n", gate := Gate(), "alone.")
+    stage.model.will("For Rui.")
+    first = asyncio.create_task(owner.say("Ana", "a slow question"))
+    await gate.reached.wait()
+    second = asyncio.create_task(owner.say("Rui", "a quick one"))
+    await eventually(lambda: len(stage.query("SELECT 1 FROM triggers")) == 2)
+
+    assert [each["type"] for each in await owner.say("Omar", "/status")] == ["answer", "end"]
+    gate.opened.set()
+
+    for events, own in zip(await asyncio.gather(first, second), ("For Ana", "For Rui"), strict=True):
+        assert ({each["text"][:7] for each in events[:-1]}, events[-1]["state"]) == ({own}, "done")

@@ -40,7 +40,7 @@ async def show(context: PageContext) -> TemplateView:
     spoke = [each.name for each in reversed(transcript.entries) if each.kind == "person"]
     people = list(dict.fromkeys([*spoke, *context.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
     chats = [each.name for each in (await context.conversations()).values() if each.home_id == channel.workspace.id]
-    role = _role(context)
+    usable = (each for each in context.services.commands if each.role <= _role(context) and not each.of_place)
     values = {
         "start": start,
         "is_open": context.access.group.home_id == channel.workspace.id,
@@ -48,7 +48,7 @@ async def show(context: PageContext) -> TemplateView:
         "people": sorted(people),
         "speaker": people[0],
         "key": secrets.token_hex(8),
-        "commands": [each for each in context.services.commands if each.is_listed and each.role <= role],
+        "commands": [each for each in usable if each.is_listed],
     }
     return TemplateView("playground", values | _drawn(channel, transcript, transcript.entries))
 

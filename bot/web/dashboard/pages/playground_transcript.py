@@ -103,7 +103,8 @@ class TranscriptReader:
         )
         room = await self._room()
         stored = {each.seq: await self._message(each, state, room) for each in state.messages}
-        others = [self._answer(each) for each in answers]
+        has_stopped = ("stop", context.texts("commands.stop.done"))  # which the reply itself shows
+        others = [self._answer(each) for each in answers if (each.command, each.text) != has_stopped]
         for turn in state.unfinished:
             if turn.reply is None:
                 others.append(_in_progress(self._new_reply(turn, room), turn, writing))
