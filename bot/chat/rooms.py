@@ -133,14 +133,13 @@ class RoomService:
     async def map_channels(self, room: Room) -> None:
         """Map the channels of the room's server that belong to its group, though nobody has spoken in them yet."""
         history = history_of(self._platforms.get(platform_of(room.id)))
-        if history and room.is_home and not room.conversation.is_direct:
-            for channel in (each.info for each in history.channels(room.conversation.home_id)):
-                if (
-                    not channel.is_masked
-                    and not self._directory.mapping(channel.id)
-                    and self.belongs_to(channel, room.group)
-                ):
-                    await self.resolve_or_map(channel)
+        if not history or not room.is_home or room.conversation.is_direct:
+            return
+        for channel in (each.info for each in history.channels(room.conversation.home_id)):
+            is_new = not channel.is_masked and not self._directory.mapping(channel.id)
+            if is_new and self.belongs_to(channel, room.group) and await self._auto_map_channel(channel):
+                await self._describe(room.group, channel, is_at_home=True)
+        await self.access.sync(room.store, room.group.id, room.group.home_id)  # once, as there may be hundreds
 
     async def find(self, conversation_id: str) -> Room | None:
         if not (mapping := self._directory.mapping(conversation_id)):
@@ -247,6 +246,11 @@ class RoomService:
         await self._save(group, channel, channel.workspace.id == group.home_id)
 
     async def _save(self, group: Group, channel: ChannelInfo, is_at_home: bool) -> None:
+        if await self._describe(group, channel, is_at_home):
+            await self.access.sync(self._storage.group(group.id), group.id, group.home_id)
+
+    async def _describe(self, group: Group, channel: ChannelInfo, is_at_home: bool) -> bool:
+        """Store a channel's description, and return whether it changed. Its permissions come with the next sync."""
         store, workspace = self._storage.group(group.id), channel.workspace
         access = {True: AccessLevel.GROUP, False: AccessLevel.PRIVATE, None: AccessLevel.UNKNOWN}[
             is_at_home and channel.is_public
@@ -263,9 +267,9 @@ class RoomService:
             access,
             channel.parent_id,
         )
-        if await store.conversations.save(described):
+        if has_changed := await store.conversations.save(described):
             self.access.note_description(group.id)
-            await self.access.sync(store, group.id, group.home_id)
+        return has_changed
 
     async def _load(self, mapping: ConversationMapping) -> Room | None:
         store = self._storage.group(mapping.group_id)

@@ -1,15 +1,15 @@
 """Works out who is who in a group, where one person has several ids or an import gives only a name."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from repositories.audience.predicate import Audience, visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import SEQ_BY_PLATFORM_ID, keep_former_name
 from repositories.messages.tallies import recount_votes_of
 from repositories.privacy.consent import presume_addressees
 from repositories.records import IMPORTED, SELF_ID, AuthorKind, Member
+from repositories.search.listing_sql import BY_AUTHOR, MessageScope, MessageSearch, SearchSql
 from repositories.spending.booking import hand_over_sums
 
 NAME_ONLY = "name:"  # begins the id of an author of whom an imported file gives nothing but a name
@@ -94,40 +94,32 @@ class IdentityRepository(GroupRepository):
         sql = "SELECT id, name FROM members WHERE group_id = :group AND kind = :person ORDER BY name, id"
         return [Member(*row) for row in await self._db.fetch(sql, person=AuthorKind.PERSON)]
 
-    async def unlinked_authors(self) -> list[AuthorSummary]:
-        """Return the imported names that still have messages, the one with the most first."""
+    async def unlinked_authors(self, scope: MessageScope | None = None) -> list[AuthorSummary]:
+        """Return the imported names that still have messages, or any in the scope, the one with the most first."""
+        is_shown, params = self._within(scope)
         rows = await self._db.fetch(
-            """SELECT a.id, a.name, said.messages, said.earliest, said.latest FROM members a JOIN (
-                   SELECT author_id, COUNT(*) AS messages, MIN(sent_at) AS earliest, MAX(sent_at) AS latest
-                   FROM messages WHERE group_id = :group AND author_id LIKE :prefix GROUP BY author_id
-               ) said ON said.author_id = a.id WHERE a.group_id = :group ORDER BY 3 DESC, 2""",
+            f"""SELECT a.id, a.name, said.messages, said.earliest, said.latest FROM members a JOIN (
+                    SELECT author_id, COUNT(*) AS messages, MIN(sent_at) AS earliest, MAX(sent_at) AS latest
+                    FROM messages m WHERE group_id = :group AND {BY_AUTHOR} AND {is_shown}
+                    AND author_id IN (SELECT id FROM members WHERE group_id = :group AND id LIKE :prefix)
+                    GROUP BY author_id
+                ) said ON said.author_id = a.id WHERE a.group_id = :group ORDER BY 3 DESC, 2""",
             prefix=f"{NAME_ONLY}%",
+            **params,
         )
         return [AuthorSummary(*row) for row in rows]
 
-    async def authors(self, audience: Audience, also_in: Collection[str] = ()) -> list[AuthorSummary]:
-        """Return who wrote what the audience may see, or anything in these conversations, the most active first."""
-        shown, params = _shown_or_in("said", audience, also_in)
-        # The audience rule is applied to the sums, and not to each message.
-        sql = f"""SELECT a.id, a.name, CAST(SUM(said.messages) AS BIGINT), MIN(said.earliest), MAX(said.latest) FROM (
-                      SELECT author_id, conversation_id, sharing, COUNT(*) AS messages, MIN(sent_at) AS earliest,
-                             MAX(sent_at) AS latest
-                      FROM messages WHERE group_id = :group AND author_id <> ''
-                      GROUP BY author_id, conversation_id, sharing
-                  ) said JOIN members a ON a.group_id = :group AND a.id = said.author_id
-                  WHERE a.kind = '{AuthorKind.PERSON}' AND a.name <> '' AND {shown}
-                  GROUP BY a.id, a.name ORDER BY 3 DESC, 2, 1"""
-        return [AuthorSummary(*row) for row in await self._db.scan(lambda tx: tx.fetch(sql, **params))]
-
-    async def tied_names(self, audience: Audience, also_in: Collection[str] = ()) -> list[TiedName]:
+    async def tied_names(self, scope: MessageScope | None = None) -> list[TiedName]:
         """Return the ties that can be undone. Undoing that of a member who opted out would show their words."""
-        shown, params = _shown_or_in("m", audience, also_in)
-        sql = f"""SELECT t.name_id, MAX(m.tied_name), COUNT(*), MIN(m.sent_at), MAX(m.sent_at), a.id, a.name
-                  FROM name_ties t JOIN members a ON a.group_id = t.group_id AND a.id = t.member_id
-                  JOIN messages m ON m.group_id = t.group_id AND m.tied_name_id = t.name_id AND m.author_id = a.id
-                  WHERE t.group_id = :group AND a.opted_out = 0 AND a.name <> '' AND m.tied_name IS NOT NULL AND {shown}
-                  GROUP BY t.name_id, a.id, a.name ORDER BY 2, 1"""
-        rows = await self._db.scan(lambda tx: tx.fetch(sql, **params))
+        is_shown, params = self._within(scope)
+        rows = await self._db.fetch(
+            f"""SELECT t.name_id, MAX(m.tied_name), COUNT(*), MIN(m.sent_at), MAX(m.sent_at), a.id, a.name
+                FROM name_ties t JOIN members a ON a.group_id = t.group_id AND a.id = t.member_id
+                JOIN messages m ON m.group_id = t.group_id AND m.tied_name_id = t.name_id AND m.author_id = a.id
+                WHERE t.group_id = :group AND a.opted_out = 0 AND a.name <> '' AND m.tied_name <> '' AND {is_shown}
+                GROUP BY t.name_id, a.id, a.name ORDER BY 2, 1""",
+            **params,
+        )
         return [TiedName(AuthorSummary(*row[:-2]), Member(*row[-2:])) for row in rows]
 
     async def name_links(self) -> dict[str, Member]:
@@ -242,12 +234,12 @@ class IdentityRepository(GroupRepository):
 
         await self._db.write_cached(work)
 
-
-def _shown_or_in(table: str, audience: Audience, conversation_ids: Collection[str]) -> tuple[str, dict[str, object]]:
-    """SQL that holds if the audience may see the row, or it is of one of these conversations, with its parameters."""
-    ids = {f"also_{index}": each for index, each in enumerate(conversation_ids)}
-    listed = ", ".join(f":{name}" for name in ids) or "''"
-    return f"({table}.conversation_id IN ({listed}) OR {visible(table)})", audience.params | ids
+    def _within(self, scope: MessageScope | None) -> tuple[str, Mapping[str, object]]:
+        """SQL that holds for the messages `m` in the scope, or without one for all, and its parameters."""
+        if not scope:
+            return "1 = 1", {}
+        sql = SearchSql(MessageSearch(scope), self._db.dialect)
+        return sql.filters, sql.params
 
 
 def _later(column: str) -> str:

@@ -12,7 +12,6 @@ from bot.commands.framework.pickers import PickedMember
 from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
 from bot.memory.name_linking import apply_name_link, describe, display_name, plan_name_link, undo_name_link
-from repositories.audience.predicate import OPERATOR
 from repositories.groups.aliases import MemberAliases
 from repositories.groups.identities import NAME_ONLY
 from repositories.names import best_matches, is_in_name
@@ -27,7 +26,7 @@ async def _names(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]
 
 
 async def _tied(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
-    names = (each.name for each in await call.room.store.identities.tied_names(OPERATOR))
+    names = (each.name for each in await call.room.store.identities.tied_names())
     return [OptionSuggestion(each.id, each.name) for each in names if is_in_name(typed["name"], each.name)]
 
 
@@ -116,7 +115,7 @@ async def tie(
 @command("names untie", role=Role.ADMIN)
 async def untie(call: Call, name: Annotated[str, Autocomplete(_tied)]) -> Reply:
     identities = call.room.store.identities
-    return Reply(await undo_name_link(identities, await identities.tied_names(OPERATOR), name, call.texts))
+    return Reply(await undo_name_link(identities, await identities.tied_names(), name, call.texts))
 
 
 COMMANDS = (add, remove, view, list_names, tie, untie)

@@ -10,7 +10,9 @@ from bot.web.group_access import GroupAccess
 from locales import Refusal
 from repositories.audience.predicate import AccessLevel
 from repositories.groups.conversations import Conversation
-from repositories.groups.identities import NAME_ONLY, TiedName
+from repositories.groups.identities import TiedName
+from repositories.records import AuthorKind
+from repositories.search.listing_sql import MessageScope
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class AdminScope:
     access: GroupAccess
     conversations: Mapping[str, Conversation]  # by id, in the order of their names
     changeable: frozenset[str]
+    is_whole: bool  # no conversation of the group is closed to them
 
     @classmethod
     async def of(cls, access: GroupAccess) -> Self:
@@ -37,7 +40,8 @@ class AdminScope:
         )
         known = changeable.union(each.id for each in await access.conversations()) - {web_home_id(access.group.id)}
         by_name = sorted(everything, key=lambda each: each.name.casefold())
-        return cls(access, {each.id: each for each in by_name if each.id in known}, changeable)
+        is_whole = all(each.id in changeable or access.is_inside(each) for each in everything)
+        return cls(access, {each.id: each for each in by_name if each.id in known}, changeable, is_whole)
 
     def find(self, conversation_id: str) -> Conversation:
         if conversation_id not in self.conversations:
@@ -45,19 +49,23 @@ class AdminScope:
         return self.conversations[conversation_id]
 
     async def people(self) -> KnownPeople:
-        """Those who have spoken there, the most active first, and a signed-in admin themselves."""
-        principal = self.access.principal
-        authors = await self.access.store.identities.authors(await self.access.audience(), self._kept_apart())
-        members = {each.id: each.member for each in authors}
-        if principal.read_access:
-            members.setdefault(principal.member.id, principal.member)
-        return KnownPeople(list(members.values()), [each for each in authors if each.id.startswith(NAME_ONLY)])
+        """Those who have spoken there, whoever spoke last first, and a signed-in admin themselves.
+
+        If no conversation is closed to the principal, these are followed by the rest, such as those who opted out.
+        """
+        principal, store, messages = self.access.principal, self.access.store, await self._messages()
+        found = [each for each in await store.listing.speakers(messages) if each.kind is AuthorKind.PERSON]
+        found += [principal.member] if principal.read_access else []
+        found += await store.identities.people() if self.is_whole else []
+        return KnownPeople(
+            list({each.id: each for each in found}.values()), await store.identities.unlinked_authors(messages)
+        )
 
     async def tied_names(self) -> list[TiedName]:
-        return await self.access.store.identities.tied_names(await self.access.audience(), self._kept_apart())
+        return await self.access.store.identities.tied_names(await self._messages())
 
-    def _kept_apart(self) -> list[str]:
-        """Those of which their audience in the whole group sees nothing. The owner's sees everything."""
-        if self.access.principal.is_owner:
-            return []
-        return [each.id for each in self.conversations.values() if each.reach == "restricted"]
+    async def _messages(self) -> MessageScope:
+        inside = [
+            key for key, each in self.conversations.items() if key in self.changeable or self.access.is_inside(each)
+        ]
+        return MessageScope(await self.access.audience(), list(self.conversations), inside)

@@ -36,7 +36,11 @@ async def budget_rows(context: PageContext, scope: AdminScope, shared: Sequence[
     usage, store = context.services.usage, context.store
     limits = await usage.individual_limits(store)
     spending = await usage.of_members(store, [each for each in limits if each.whose is Whose.MEMBER])
-    people = {digest(each.id): each for each in (await scope.people()).members} if any(spending.values()) else {}
+    people = (
+        {digest(each.id): each for each in (await scope.people()).members if each.name}
+        if any(spending.values())
+        else {}
+    )
     rows = [_row(context, each.limit, _use(context, each)) for each in shared]
     rows += [_individual_row(context, each, spending.get(each, {}), people) for each in limits]
     return sorted(rows, key=lambda row: row.is_allowance)

@@ -99,7 +99,8 @@ async def _begin(context: PageContext, room: Room, plan: BackfillPlan) -> Redire
 @action("sharing/backfill/stop")
 async def stop(context: PageContext) -> RedirectBack:
     await context.authorise(COMMAND)
-    if not await context.store.backfills.stop():
+    progress = await context.store.backfills.progress((await AdminScope.of(context.access)).conversations)
+    if not progress or not progress.conversations or not await context.store.backfills.stop():
         raise Refusal("commands.group.backfill.not_running")
     return RedirectBack(context.texts("dashboard.sharing.backfill.stopped"), NO_PREVIEW)
 

@@ -22,7 +22,7 @@ from locales import Refusal
 from repositories.groups.aliases import MemberAliases
 from repositories.names import is_in_name
 
-MOST_SUGGESTED = 500  # the most active members; any other is found by typing their name
+MOST_SUGGESTED = 500  # the members who spoke last; any other is found by typing their name
 NO_QUESTION = {"name": "", "member": ""}
 
 
@@ -52,7 +52,7 @@ async def view(context: PageContext, scope: AdminScope) -> TemplateView:
 def _suggestions(people: KnownPeople) -> dict[str, str]:
     """Members' names by what is to be typed for them: the name, or the id of one who has a namesake."""
     imported = {each.id for each in people.unlinked}
-    members = [each for each in people.members if each.id not in imported]
+    members = [each for each in people.members if each.name and each.id not in imported]
     bearers = Counter(each.name for each in members)
     return {each.name if bearers[each.name] == 1 else each.id: each.name for each in members[:MOST_SUGGESTED]}
 
