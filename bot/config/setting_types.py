@@ -11,6 +11,7 @@ from locales import Texts
 
 T = TypeVar("T")
 YES, NO = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
+PHRASE_SEPARATOR = re.compile(r"[\n,，、]")
 
 
 class SettingType(Protocol[T]):
@@ -142,7 +143,7 @@ class PhraseList(NameList):
     longest: int
 
     def parse(self, typed: str) -> Sequence[str]:
-        phrases = list(dict.fromkeys(" ".join(each.split()) for each in re.split("[,，、]", typed) if each.strip()))
+        phrases = split_phrases(typed)
         if len(phrases) > self.most or any(len(phrase) > self.longest for phrase in phrases):
             raise ValueError(typed)
         return phrases
@@ -181,3 +182,8 @@ class TimeZoneChoice(Choice):
 
     def expects(self, texts: Texts) -> str:
         return texts("settings.kinds.time_zone")
+
+
+def split_phrases(typed: str) -> list[str]:
+    """Read phrases such as trigger words, with commas or line breaks between them."""
+    return list(dict.fromkeys(" ".join(each.split()) for each in PHRASE_SEPARATOR.split(typed) if each.strip()))

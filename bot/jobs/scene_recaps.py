@@ -12,7 +12,7 @@ from bot.providers.spending.enforcement import RETRY_AT_LIMIT_AFTER
 from locales import Refusal
 from repositories.memory.scene_recaps import RECAP_JOB
 from repositories.storage import Storage
-from repositories.work.jobs import BackgroundJob
+from repositories.work.jobs import BackgroundJob, JobState
 
 log = Log(__name__)
 RETRY_PAUSE = 5 * MINUTE  # times the number of attempts so far
@@ -39,10 +39,12 @@ class SceneRecapWorker:
             if room and room.group.id == job.group_id:
                 await self._catch_up(room)
         except OverBudget:
+            await jobs.note_failure(job, JobState.OVER_BUDGET)
             await jobs.postpone(job, self.clock() + RETRY_AT_LIMIT_AFTER)
             return
         except (ModelError, NoUsableSummary, Refusal) as error:
             log.warning("recap_failed", conversation=job.conversation_id, attempt=job.attempt, cause=repr(error))
+            await jobs.note_failure(job, JobState.FAILED)
             if job.attempt >= MOST_ATTEMPTS:
                 await jobs.cancel(job)
             return

@@ -30,6 +30,7 @@ from bot.services.model_accounts import ModelAccountService
 from bot.services.personas import PersonaService
 from bot.services.reminders import ReminderService
 from bot.services.scenes import SceneService
+from bot.services.settings import SettingService
 from bot.services.summary_requests import SummaryRequestService
 from bot.services.tool_preview import ToolPreviewService
 from bot.services.transfers import TransferService
@@ -44,6 +45,7 @@ class Services:
     bot_name: str
     commands: Sequence[CommandSpec]
     settings: SettingRegistry
+    setting_values: SettingService
     plugins: Sequence[str]
     broken_plugins: Sequence[str]
     rooms: RoomService

@@ -8,14 +8,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
+from bot.chat.admission.access.askers import Asker
 from bot.chat.rooms import Room, build_room
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.messages import ChannelInfo
 from bot.core.platform.web_chat import web_channel, web_home_id
 from bot.memory.editor import MemoryEditor
+from bot.services.actor import Actor
 from bot.web.authentication import Principal
-from locales import Catalog, Refusal
+from locales import Catalog, Refusal, Texts
 from repositories.audience.predicate import OPERATOR, AccessLevel, Audience, both
 from repositories.groups.conversations import Conversation
 from repositories.groups.group import Group
@@ -134,6 +136,13 @@ class GroupAccess:
         return await build_room(
             catalog, group, mapping, origin, self.store, settings, await self.store.model_keys.all()
         )
+
+    async def actor(self, room: Room, texts: Texts, within: Conversation | None = None) -> Actor:
+        """The principal as services know them: in the group's room, or else in one of its conversations."""
+        if within:
+            settings, readers = await self.settings(within), await self.audience_in(within)
+            room = replace(room, conversation=within, settings=settings, readers=readers)
+        return Actor(room, Asker(self.principal.member, self.principal.role, role_ids=frozenset()), self.clock(), texts)
 
     async def open_web_chat(self, name: str, *, even_if_unlinked: bool = False) -> ChannelInfo:
         """The group's web chat of this name, which is begun if it is new."""

@@ -21,6 +21,7 @@ from bot.services.login_links import LoginLinkService
 from bot.services.lore import LoreService
 from bot.services.personas import PersonaService
 from bot.services.scenes import SceneService
+from bot.services.settings import SettingService
 from bot.services.summary_requests import SummaryRequestService
 from bot.services.tool_preview import ToolPreviewService
 from bot.services.transfers import TransferService
@@ -43,15 +44,18 @@ def build_services(
         models=shared.models,
         own_account=own_account(deps.environment),
     )
+    personas = PersonaService(bot_name)
+    tool_preview = ToolPreviewService(pipeline.planner, pipeline.generator.toolbox_factory)
     return Services(
         bot_name=bot_name,
         commands=additions.commands,
         settings=SettingRegistry(additions.settings),
+        setting_values=SettingService(personas, tool_preview),
         plugins=installed.names,
         broken_plugins=[each.name for each in installed.broken],
         rooms=rooms,
         conversation_control=ConversationControlService(pipeline.channel_locks, pipeline.replies, shared.scene_recaps),
-        tool_preview=ToolPreviewService(pipeline.planner, pipeline.generator.toolbox_factory),
+        tool_preview=tool_preview,
         traces=pipeline.traces,
         intake=intake,
         guard=CommandGuard(shared.access_checker),
@@ -62,7 +66,7 @@ def build_services(
         health=shared.health,
         documents=DocumentService(DocumentUploader(), shared.document_search),
         lore=LoreService(shared.lore_indexes, bot_name),
-        personas=PersonaService(bot_name),
+        personas=personas,
         linking=GroupLinkService(storage, rooms),
         bridges=BridgeService(
             storage=storage,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from repositories.audience.predicate import SharingMode
 from repositories.db.database import Database, Transaction
@@ -13,6 +14,14 @@ from repositories.records import Message
 TO_DO = f"""CAST(m.group_id AS TEXT) = :group AND m.conversation_id = :conversation AND m.seq > :after
             AND {HEARD_LIVE}"""
 THIS_JOB = f"{HERE} AND kind = :kind"
+
+
+class JobState(StrEnum):
+    """How a job that has not ended stands. One that has failed is tried again later."""
+
+    UNDER_WAY = ""
+    FAILED = "failed"
+    OVER_BUDGET = "over_budget"
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +116,7 @@ class JobRepository(GroupRepository):
 
         async def work(tx: Transaction) -> None:
             await tx.execute(f"DELETE FROM jobs WHERE {THIS_JOB} AND backlog = :seen", seen=job.backlog, **job.params)
-            await tx.execute(f"UPDATE jobs SET attempts = 0, due_at = 0 WHERE {THIS_JOB}", **job.params)
+            await tx.execute(f"UPDATE jobs SET attempts = 0, due_at = 0, failure = '' WHERE {THIS_JOB}", **job.params)
 
         await self._db.write(work)
 
@@ -116,6 +125,16 @@ class JobRepository(GroupRepository):
         await self._db.execute(
             f"UPDATE jobs SET attempts = 1, due_at = :due_at WHERE {THIS_JOB}", due_at=due_at, **job.params
         )
+
+    async def note_failure(self, job: BackgroundJob, state: JobState) -> None:
+        await self._db.execute(f"UPDATE jobs SET failure = :failure WHERE {THIS_JOB}", failure=state, **job.params)
+
+    async def state(self, kind: str, conversation_id: str) -> JobState | None:
+        """None if there is no such job."""
+        rows = await self._db.fetch(
+            f"SELECT failure FROM jobs WHERE {THIS_JOB}", conversation=conversation_id, kind=kind
+        )
+        return JobState(rows[0][0]) if rows else None
 
     async def cancel(self, job: BackgroundJob) -> None:
         await self._db.execute(f"DELETE FROM jobs WHERE {THIS_JOB}", **job.params)

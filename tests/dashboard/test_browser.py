@@ -69,6 +69,12 @@ async def test_one_command_takes_a_newcomer_to_a_chat(stage, page):
         stage.model.will("Welcome aboard.")
         await send(page, "Hello")
         await page.locator(".prose", has_text="Welcome aboard.").wait_for()
+
+        await press(page, "Sign out")
+        await press(page, "Print a new link in the terminal")
+        async with asyncio.timeout(HANG_TIMEOUT):
+            await enter(page, link_in((await process.stdout.readuntil(b"Ctrl+C")).decode()))
+        await page.locator(".prose", has_text="Welcome aboard.").wait_for()
     finally:
         process.terminate()
         ended = await finish(process)

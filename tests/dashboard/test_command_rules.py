@@ -12,6 +12,10 @@ COMMANDS_BY_ACTION = {
     "lore/test": "lore test",
     "personas/default": "persona default",
     "personas/remove": "persona remove",
+    "facts/note": "notes set",
+    "facts/remove-note": "notes remove",
+    "scenes/end": "scene end",
+    "scenes/redo": "scene redo",
     "scenes/edit": "scene edit",
     "scenes/use": "scene use",
     "scenes/rename": "scene rename",
@@ -47,8 +51,7 @@ async def test_a_command_that_is_kept_to_another_channel_is_refused(stage, admin
 
 
 async def test_blank_or_malformed_input_is_refused_as_the_command_refuses_it(post):
-    assert "/scene edit <scene> <text>" in await post("scenes/edit", text=" \n ")
-    assert "/scene rename <scene> <name>" in await post("scenes/rename", name=" ")
-    assert "/lore test <text> [persona]" in await post("lore/test", text=" ")
-    assert "/persona remove <name>" in await post("personas/remove", id="")
+    blanks = {"scenes/edit": "text", "scenes/rename": "name", "lore/test": "text", "personas/remove": "id"}
+    for action, name in blanks.items():
+        assert "is empty" in await post(action, **{name: " \n "}), action
     assert "whole number" in await post("scenes/use", version="first")

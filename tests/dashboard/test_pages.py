@@ -42,7 +42,7 @@ async def test_a_fact_is_found_beside_its_source_corrected_and_forgotten(stage, 
     page = await admin.open("facts", q="picnics")
     [fact] = page.soup.select(".fact")
     assert "note that we go on Sunday" in fact.select_one(".quote").text
-    assert "lighthouse" in page.text
+    assert ("matches that" in page.text, bool(page.soup.select("a[href$='history?q=picnics']"))) == (False, True)
 
     refused = await admin.press(page, "Save", ".fact", text=(essay := "long " * 200))
     assert "400" in refused.notice
@@ -113,7 +113,7 @@ async def test_every_declared_setting_has_a_form_that_accepts_its_own_value(stag
     assert list(forms) == [setting.key for setting in stage.bot.services.settings]
     for setting in stage.bot.services.settings:
         control = forms[setting.key].select_one("[name=value]")
-        shown = control.get("value", (control.select_one("[selected]") or control).text)
+        shown = (control.select_one("[selected]") or control).get("value", control.text)
         assert setting.kind.show(setting.kind.parse(shown.strip())) == setting.kind.show(setting.default), setting.key
 
 
@@ -167,12 +167,12 @@ async def test_an_import_changes_nothing_until_its_own_preview_is_confirmed(stag
 
     preview = await admin.press(form, "Preview", file=("WhatsApp Chat with Ferry.txt", WHATSAPP_EXPORT))
     assert "Messages 2 2 new" in preview.text
-    assert "pier nine" not in (await admin.open("facts", q="ferry")).text
+    assert "pier nine" not in await stage.prompt(text="where does the ferry leave from?")
     done = await admin.press(preview, "Import")
     assert "Imported WhatsApp Chat with Ferry.txt" in done.text
     reloaded = await admin.open(str(done.url))
     assert (reloaded.status, reloaded.notice) == (200, "")
-    assert "pier nine" in (await admin.open("facts", q="ferry")).text
+    assert "pier nine" in await stage.prompt(text="where does the ferry leave from?")
 
 
 async def test_an_export_holds_only_what_its_taker_can_read(stage, owner, admin):

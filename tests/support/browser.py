@@ -3,8 +3,8 @@
 from tests.support.api import OWNER_TOKEN
 
 
-async def press(page, label):
-    await page.get_by_role("button", name=label, exact=True).click()
+async def press(page, label, within="body"):
+    await page.locator(within).get_by_role("button", name=label, exact=True).click()
     await page.locator("form[aria-busy]").wait_for(state="detached")  # the form asks the server before it is sent
     await page.wait_for_load_state()
 

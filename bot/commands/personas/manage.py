@@ -12,6 +12,7 @@ from bot.commands.framework.declaration import InForm, command
 from bot.commands.framework.paging import ListPage
 from bot.commands.personas.options import personas_for
 from bot.config.model_choices import PERSONA_MODELS
+from bot.config.setting_types import PHRASE_SEPARATOR
 from bot.core.platform.protocol import Button
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
@@ -24,7 +25,7 @@ from repositories.records import Role
 
 NOTHING = "-"  # clears a field
 DIVIDER = re.compile(r"(?<!\S)---(?!\S)")
-SEPARATORS = {"attributes": re.compile(r"[\n|]"), "trigger_words": re.compile(r"[\n,，、]")}
+SEPARATORS = {"attributes": re.compile(r"[\n|]"), "trigger_words": PHRASE_SEPARATOR}
 IN_THE_FORM = {
     "prompt": "",
     "attributes": "\n",

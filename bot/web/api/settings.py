@@ -3,13 +3,12 @@
 from typing import Any, Literal
 
 from bot.config import setting as declared
-from bot.config.editor import SettingsEditor
+from bot.services.actor import Actor
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, Text
 from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from locales import Texts
-from repositories.groups.conversations import Conversation
 
 
 class Setting(ApiModel):
@@ -38,41 +37,45 @@ class SettingValue(ApiModel):
 async def list_settings(
     access: GroupAccess, backend: WebBackend, texts: Texts, scope: str | None = None
 ) -> list[Setting]:
-    in_force = await access.settings(await _conversation(access, scope))
-    return [_setting(each, in_force, texts) for each in backend.services.settings]
+    actor = await _actor(access, backend, texts, scope)
+    return [await _setting(backend, actor, each) for each in backend.services.settings]
 
 
 @route("PUT /groups/{group}/settings/{setting}")
 async def set_setting(
     access: GroupAccess, backend: WebBackend, texts: Texts, setting: str, body: SettingValue, scope: str | None = None
 ) -> Setting:
-    found, conversation = backend.services.settings.find(setting), await _conversation(access, scope)
-    await SettingsEditor(access.store.settings, texts, scope).set(found, body.as_typed)
-    return _setting(found, await access.settings(conversation), texts)
+    found, actor = backend.services.settings.find(setting), await _actor(access, backend, texts, scope)
+    await backend.services.setting_values.set(actor, found, body.as_typed, scope)
+    return await _setting(backend, await _actor(access, backend, texts, scope), found)
 
 
 @route("DELETE /groups/{group}/settings/{setting}")
 async def reset_setting(
     access: GroupAccess, backend: WebBackend, texts: Texts, setting: str, scope: str | None = None
 ) -> Setting:
-    found, conversation = backend.services.settings.find(setting), await _conversation(access, scope)
-    await SettingsEditor(access.store.settings, texts, scope).reset(found)
-    return _setting(found, await access.settings(conversation), texts)
+    found, actor = backend.services.settings.find(setting), await _actor(access, backend, texts, scope)
+    await backend.services.setting_values.reset(actor.room, found, scope)
+    return await _setting(backend, await _actor(access, backend, texts, scope), found)
 
 
-async def _conversation(access: GroupAccess, scope: str | None) -> Conversation | None:
-    return None if scope is None else await access.conversation(scope)
+async def _actor(access: GroupAccess, backend: WebBackend, texts: Texts, scope: str | None) -> Actor:
+    """The caller, with the settings that are in force in the scope now."""
+    conversation = None if scope is None else await access.conversation(scope)
+    return await access.actor(await access.group_room(backend.catalog), texts, conversation)
 
 
-def _setting(setting: declared.Setting[Any], in_force: declared.Settings, texts: Texts) -> Setting:
+async def _setting(backend: WebBackend, actor: Actor, setting: declared.Setting[Any]) -> Setting:
+    in_force, values = actor.room.settings, backend.services.setting_values
+    as_typed = await values.show(actor.room, setting, in_force[setting])
     return Setting(
         key=setting.key,
-        value=in_force[setting],
-        as_typed=setting.kind.show(in_force[setting]),
+        value=in_force[setting] if await values.choices(actor.room, setting) is None else as_typed,
+        as_typed=as_typed,
         origin=in_force.origin(setting).value,
         per_conversation=setting.per_conversation,
-        about=setting.about(texts),
-        expects=setting.kind.expects(texts),
+        about=setting.about(actor.texts),
+        expects=setting.kind.expects(actor.texts),
     )
 
 

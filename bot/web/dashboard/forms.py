@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Self
@@ -83,20 +83,27 @@ class FormData:
         Raises `EditConflict` if someone else has changed one of them since the page was drawn.
         """
         changed = {name for name in stored if self.is_touched(name) and digest(self.all(name)) != digest(stored[name])}
-        conflicts = {name: stored[name] for name in changed if self[SEEN + name] not in ("", digest(stored[name]))}
-        if not conflicts:
-            return changed
-        theirs = {name: _as_list(value) for name, value in stored.items() if name not in changed}
-        seen = {SEEN + name: [digest(value)] for name, value in stored.items()}
-        raise EditConflict(FormData({**self.fields, **theirs, **seen}), conflicts)
+        self._refuse_if_outdated(changed, stored)
+        return changed
+
+    def require_seen(self, stored: Mapping[str, FieldValue]) -> None:
+        """Raise `EditConflict` unless the page showed what is stored now. This is for an action that removes it."""
+        self._refuse_if_outdated(stored, stored)
+
+    def _refuse_if_outdated(self, names: Collection[str], stored: Mapping[str, FieldValue]) -> None:
+        if outdated := [name for name in names if self[SEEN + name] not in ("", digest(stored[name]))]:
+            theirs = {name: _as_list(value) for name, value in stored.items() if not self.is_touched(name)}
+            seen = {SEEN + name: [digest(value)] for name, value in stored.items()}
+            conflicts = {name: stored[name] for name in outdated if name not in theirs}
+            raise EditConflict(FormData({**self.fields, **theirs, **seen}), conflicts)
 
 
 class EditConflict(Refusal):
-    """Refuses an edit to a field that someone else has changed meanwhile."""
+    """Refuses to change or remove what someone else has changed meanwhile."""
 
     def __init__(self, merged: FormData, conflicts: Mapping[str, FieldValue]) -> None:
         """`merged` is the form to show again. Sent as it is, it replaces the values in `conflicts`."""
-        super().__init__("dashboard.errors.conflict")
+        super().__init__("dashboard.errors.conflict" if conflicts else "dashboard.errors.outdated")
         self.merged, self.conflicts = merged, conflicts
 
 

@@ -1,10 +1,9 @@
 """Gives a dashboard handler its request, and access to the group that the request is for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from bot.chat.admission.access.askers import Asker
 from bot.chat.rooms import Room
 from bot.services.actor import Actor
 from bot.services.container import Services
@@ -97,11 +96,7 @@ class PageContext:
         Raises `Refusal` if the command's role or `/access` rules forbid it there, or a `required` field is blank.
         """
         [command] = (each for each in self.services.commands if each.name == command_name)
-        principal, room = self.access.principal, self.room
-        if within:
-            settings, readers = await self.access.settings(within), await self.access.audience_in(within)
-            room = replace(room, conversation=within, settings=settings, readers=readers)
-        actor = Actor(room, Asker(principal.member, principal.role, role_ids=frozenset()), self.now, self.texts)
+        actor = await self.access.actor(self.room, self.texts, within)
         command.require_role(actor.role)
         await self.services.guard.require(actor, command)
         for name in required:

@@ -1,20 +1,29 @@
-"""The dashboard's page that shows each fact beside its source message, and changes or reviews it."""
+"""The dashboard's page that shows each fact beside its source message, changes or reviews it, and edits the notes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from bot.memory.editor import MemoryEditor, find_fact
 from bot.memory.facts import most_relevant
-from bot.memory.recall.service import RecallRequest
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PAGE_SIZE, PagedList
+from locales import Refusal
 from repositories.memory.facts import Fact
 from repositories.memory.lists import list_entries
 from repositories.memory.notes import dump_notes
 from repositories.records import Message
 from repositories.search.language import SearchLanguage
 
-LONGEST_QUERY, MOST_MESSAGES = 1000, 8
+LONGEST_QUERY = 1000
+
+
+class NoteRow(NamedTuple):
+    """One note on the facts page."""
+
+    key: str
+    entries: list[str] | None  # if it is a list
+    text: str  # as it is edited
 
 
 @page("facts")
@@ -29,8 +38,8 @@ async def show(context: PageContext) -> TemplateView:
         "pending": await _with_sources(context, waiting[:PAGE_SIZE]),
         "pending_count": len(waiting),
         "current": await _with_sources(context, facts.shown),
-        "notes": [] if query else await _notes(context),
-        "messages": await _recalled(context, query) if query else [],
+        "notes": [each for each in await _notes(context) if query.casefold() in f"{each.key} {each.text}".casefold()],
+        "may_edit_notes": await _may_edit_notes(context),
     }
     return TemplateView("facts", values)
 
@@ -45,32 +54,57 @@ async def add(context: PageContext) -> RedirectBack:
 
 @action("facts/edit")
 async def edit(context: PageContext) -> RedirectBack:
-    await (await _editor(context)).reword(context.form["id"], context.form["text"])
+    fact, editor = await _fact_and_editor(context)
+    if context.form.changes_to({"text": fact.text}):
+        await editor.reword(fact.id, context.form["text"])
     return RedirectBack(context.texts("dashboard.saved"))
 
 
 @action("facts/forget")
 async def forget(context: PageContext) -> RedirectBack:
-    fact = await (await _editor(context)).forget(context.form["id"])
+    fact, editor = await _fact_and_editor(context)
+    context.form.require_seen({"text": fact.text})
+    await editor.forget(fact.id)
     return RedirectBack(context.texts("dashboard.facts.forgotten", text=fact.text))
 
 
 @action("facts/approve")
 async def approve(context: PageContext) -> RedirectBack:
-    fact = await (await _editor(context, is_pending=True)).approve(context.form["id"])
+    fact, editor = await _fact_and_editor(context, is_pending=True)
+    await editor.approve(fact.id)
     return RedirectBack(context.texts("commands.memory.approve.done", text=fact.text))
 
 
 @action("facts/reject")
 async def reject(context: PageContext) -> RedirectBack:
-    fact = await (await _editor(context, is_pending=True)).reject(context.form["id"])
+    fact, editor = await _fact_and_editor(context, is_pending=True)
+    await editor.reject(fact.id)
     return RedirectBack(context.texts("commands.memory.reject.done", text=fact.text))
 
 
-async def _editor(context: PageContext, *, is_pending: bool = False) -> MemoryEditor:
+@action("facts/note")
+async def edit_note(context: PageContext) -> RedirectBack:
+    note, editor = await _note_and_editor(context, "notes set", "text")
+    if context.form.changes_to({"text": note.text}):
+        text = context.form["text"].strip()
+        lines = [line.strip() for line in text.split("\n") if line.strip()]
+        await editor.set_note(note.key, text if note.entries is None else dump_notes(lines))
+    return RedirectBack(context.texts("dashboard.saved"))
+
+
+@action("facts/remove-note")
+async def remove_note(context: PageContext) -> RedirectBack:
+    note, editor = await _note_and_editor(context, "notes remove")
+    context.form.require_seen({"text": note.text})
+    await editor.set_note(note.key, None)
+    return RedirectBack(context.texts("commands.notes.remove.done"))
+
+
+async def _fact_and_editor(context: PageContext, *, is_pending: bool = False) -> tuple[Fact, MemoryEditor]:
     find = context.store.facts.pending if is_pending else context.store.facts.current
     audience = await context.audience()
-    return await context.access.memory_editor_of(find_fact(await find(audience), context.form["id"]), audience)
+    fact = find_fact(await find(audience), context.form["id"])
+    return fact, await context.access.memory_editor_of(fact, audience)
 
 
 def _matching(facts: Sequence[Fact], query: str, language: SearchLanguage) -> list[Fact]:
@@ -86,18 +120,30 @@ async def _with_sources(context: PageContext, facts: Sequence[Fact]) -> list[tup
     ]
 
 
-async def _notes(context: PageContext) -> list[tuple[str, list[str] | None, str]]:
-    """Each note's key, its entries if it is a list, and its JSON, in the chosen conversation or the whole group."""
+async def _notes(context: PageContext) -> list[NoteRow]:
+    """The notes of the chosen conversation, or else of the whole group."""
     conversation = await context.chosen()
     audience = await (context.audience() if conversation else context.store.audiences.of_outsider())
-    notes = await context.store.notes.get(audience)
-    return [(key, list_entries(notes[key]), dump_notes(notes[key])) for key in sorted(notes)]
+    return [_note_row(*each) for each in sorted((await context.store.notes.get(audience)).items())]
 
 
-async def _recalled(context: PageContext, query: str) -> list[Message]:
-    request = RecallRequest(query, context.now, context.room.zone, is_search=True)
-    recall, audience = context.services.memory_search.recall, await context.audience()
-    return await recall.search(context.store, audience, request, MOST_MESSAGES, only_relevant=True)
+def _note_row(key: str, value: object) -> NoteRow:
+    if (entries := list_entries(value)) is not None:
+        return NoteRow(key, entries, "\n".join(entries))
+    return NoteRow(key, None, value if isinstance(value, str) else dump_notes(value))
 
 
-ROUTES = (show, add, edit, forget, approve, reject)
+async def _may_edit_notes(context: PageContext) -> bool:
+    """An outsider's changes are the whole group's, which would carry a note out of the conversation."""
+    return not (conversation := await context.chosen()) or context.access.is_inside(conversation)
+
+
+async def _note_and_editor(context: PageContext, command_name: str, *required: str) -> tuple[NoteRow, MemoryEditor]:
+    await context.authorise(command_name, conversation := await context.chosen(), required=required)
+    note = next((each for each in await _notes(context) if each.key == context.form["key"]), None)
+    if not note or not await _may_edit_notes(context):
+        raise Refusal("memory.no_such_note")
+    return note, await context.access.memory_editor(conversation)
+
+
+ROUTES = (show, add, edit, forget, approve, reject, edit_note, remove_note)

@@ -3,9 +3,13 @@
 from collections import Counter
 
 from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
+from bot.memory.lore.entry import LoreEntry
+from bot.services.lore import EVERYONE
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
+from bot.web.dashboard.forms import as_checkbox
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PagedList
+from repositories.memory.lore import Lorebook
 
 LARGEST_ENTRY = 1 << 20
 
@@ -14,7 +18,8 @@ LARGEST_ENTRY = 1 << 20
 async def show(context: PageContext) -> TemplateView:
     index = await context.services.lore.index(context.room)
     values = {
-        "books": await context.store.lore.books(),
+        "books": [(each, _book_fields(context, each)) for each in await context.store.lore.books()],
+        "entry_fields": _entry_fields,
         "sizes": Counter(each.book.id for each in index.entries),
         "personas": await context.store.personas.all(),
         "entries": PagedList(index.search(context.query["q"]), context.query["page"]),
@@ -33,19 +38,22 @@ async def add(context: PageContext) -> RedirectBack:
 @action("lore/edit", LARGEST_ENTRY)
 async def edit(context: PageContext) -> RedirectBack:
     form, editor = context.form, LoreEditor(context.store.lore)
-    # Untouched keys are not split anew, since an imported one may hold a comma.
-    is_untouched = form["keys"] == ", ".join(read_entry(await editor.entry(form["id"])).keys)
-    keys = None if is_untouched else split_keys(form["keys"])
-    constant, enabled = bool(form["constant"]), bool(form["enabled"])
-    await editor.edit(
-        form["id"], LoreEntryChanges(keys, form["text"], form["title"], constant=constant, enabled=enabled)
+    changed = form.changes_to(_entry_fields(read_entry(await editor.entry(form["id"]))))
+    changes = LoreEntryChanges(
+        keys=split_keys(form["keys"]) if "keys" in changed else None,
+        content=form["text"] if "text" in changed else None,
+        comment=form["title"] if "title" in changed else None,
+        constant=bool(form["constant"]) if "constant" in changed else None,
+        enabled=bool(form["enabled"]) if "enabled" in changed else None,
     )
+    await editor.edit(form["id"], changes)
     return RedirectBack(context.texts("dashboard.saved"))
 
 
 @action("lore/remove", LARGEST_ENTRY)
 async def remove(context: PageContext) -> RedirectBack:
     actor = await context.authorise("lore remove", required=["id"])
+    context.form.require_seen(_entry_fields(read_entry(await LoreEditor(context.store.lore).entry(context.form["id"]))))
     return RedirectBack(await context.services.lore.remove_entry(actor, context.form["id"].strip()))
 
 
@@ -56,7 +64,9 @@ async def change_book(context: PageContext) -> RedirectBack:
     book = await LoreEditor(context.store.lore).book(form["book"].strip())
     if form["remove"] == "true":
         return RedirectBack(await lore.remove_book(actor, book))
-    enabled, persona = bool(form["enabled"]), form["persona"].strip()
+    changed = form.changes_to(_book_fields(context, book))
+    enabled = bool(form["enabled"]) if "enabled" in changed else None
+    persona = form["persona"].strip() if "persona" in changed else ""
     return RedirectBack(await lore.change_book(actor, book, enabled=enabled, persona=persona))
 
 
@@ -65,6 +75,16 @@ async def try_out(context: PageContext) -> RedirectBack:
     actor = await context.authorise("lore test", required=["text"])
     text, persona = context.form["text"].strip(), context.form["persona"].strip()
     return RedirectBack(await context.services.lore.test_activation(actor, text, persona))
+
+
+def _entry_fields(entry: LoreEntry) -> dict[str, str]:
+    texts = {"title": entry.comment, "keys": ", ".join(entry.keys), "text": entry.content}
+    return texts | {"enabled": as_checkbox(entry.enabled), "constant": as_checkbox(entry.constant)}
+
+
+def _book_fields(context: PageContext, book: Lorebook) -> dict[str, str]:
+    persona = next((each.name for each in context.room.personas if each.id == book.persona_id), EVERYONE)
+    return {"enabled": as_checkbox(book.is_enabled), "persona": persona}
 
 
 ROUTES = (show, add, edit, remove, change_book, try_out)

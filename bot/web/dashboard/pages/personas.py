@@ -3,24 +3,26 @@
 from dataclasses import replace
 from typing import Any
 
+from bot.config.setting_types import split_phrases
 from bot.memory.personas.avatars import LARGEST_PICTURE
 from bot.memory.personas.saving import save_persona
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
+from bot.web.dashboard.forms import FieldValue
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.personas.personas import Persona
 from tools import OutgoingFile
 
 NEW = "new"
-LARGEST_TEXTS = 4 << 20
+LARGEST_BODY = LARGEST_PICTURE + (4 << 20)  # with room for the texts
 TEXTS = ("name", "prompt", "post_history", "image_tags", "avatar_url")
-LINE_FOR_EACH, BOX_FOR_EACH = ("trigger_words", "attributes"), ("greetings", "sample_dialogues")
+BOX_FOR_EACH = ("greetings", "sample_dialogues")
 
 
 @page("personas")
 async def show(context: PageContext) -> TemplateView:
     if context.query["persona"]:
-        return TemplateView("persona", {"persona": _chosen(context)})
+        return TemplateView("persona", {"persona": (persona := _chosen(context)), "stored": _as_fields(persona)})
     return TemplateView("personas", {"personas": context.services.personas.in_room(context.room)})
 
 
@@ -31,16 +33,17 @@ async def avatar(context: PageContext) -> OutgoingFile:
     return OutgoingFile("avatar.png", "image/png", picture)
 
 
-@action("personas/save", LARGEST_PICTURE + LARGEST_TEXTS)
+@action("personas/save", LARGEST_BODY)
 async def save(context: PageContext) -> RedirectBack:
     form, persona = context.form, _chosen(context)
-    changes: dict[str, Any] = form.only(*TEXTS)
-    changes |= {name: tuple(form.all(name)) for name in BOX_FOR_EACH}
-    # What is untouched is not split anew: a card's attribute may have several lines.
-    touched = [name for name in LINE_FOR_EACH if form[name] != "\n".join(getattr(persona, name))]
-    changes |= {name: tuple(form[name].split("\n")) for name in touched}
+    typed: dict[str, Any] = form.only(*TEXTS) | {name: tuple(form.all(name)) for name in BOX_FOR_EACH}
+    typed |= {
+        "attributes": tuple(form["attributes"].split("\n")),
+        "trigger_words": tuple(split_phrases(form["trigger_words"])),
+    }
+    changes = {name: typed[name] for name in form.changes_to(_as_fields(persona))}
     picture = await form.files["avatar"].read() if "avatar" in form.files else None
-    if picture or form["avatar_url"]:  # each takes the other's place
+    if picture or changes.get("avatar_url"):  # each takes the other's place
         changes |= {"avatar_url": ""} if picture else {"avatar_id": None}
     saved = await save_persona(context.store, replace(persona, **changes), context.services.bot_name, picture=picture)
     return RedirectBack(context.texts("commands.persona.edit.done", name=saved.name), {"persona": ""})
@@ -52,10 +55,16 @@ async def make_default(context: PageContext) -> RedirectBack:
     return RedirectBack(await context.services.personas.make_default(actor, context.form["id"]))
 
 
-@action("personas/remove")
+@action("personas/remove", LARGEST_BODY)
 async def remove(context: PageContext) -> RedirectBack:
     actor = await context.authorise("persona remove", required=["id"])
+    context.form.require_seen(_as_fields(context.services.personas.editable(context.room, context.form["id"])))
     return RedirectBack(await context.services.personas.remove(actor, context.form["id"]), {"persona": ""})
+
+
+def _as_fields(persona: Persona) -> dict[str, FieldValue]:
+    joined = {"attributes": "\n".join(persona.attributes), "trigger_words": ", ".join(persona.trigger_words)}
+    return {name: getattr(persona, name) for name in (*TEXTS, *BOX_FOR_EACH)} | joined
 
 
 def _chosen(context: PageContext) -> Persona:

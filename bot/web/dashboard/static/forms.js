@@ -9,7 +9,7 @@ const CHECK_TIMEOUT = 10_000;
 const BUSY_FOR = 3000; // after which a form that led to a download may be sent again
 
 const { person } = document.body.dataset;
-const messages = document.querySelector("#form-messages");
+const { root, ...texts } = document.querySelector("#form-texts")?.dataset ?? {};
 const edited = new Map(); // for each form typed into here, the fields that count as changed whatever the page says
 let cleared = null; // the form that is being sent after its check
 
@@ -57,7 +57,7 @@ function saveDraft(form) {
   // A tick alone is no work to keep, unless it edits something.
   const isWorthKeeping = changed.some(([name, [first]]) => !isTickable(first) || hidden(form, `seen.${name}`));
   const fields = changed.map(([name, controls]) => ({ name, values: controls.map(valueOf), seen: hidden(form, `seen.${name}`)?.value }));
-  if (!isWorthKeeping) unsay(form, "draft");
+  if (!isWorthKeeping) form.querySelector(".form-message.draft")?.remove();
   attempt(() => {
     if (localStorage.getItem(PERSON) !== person) return; // they have signed out in another tab
     if (isWorthKeeping) localStorage.setItem(draftKey(form), JSON.stringify({ at: Date.now(), fields }));
@@ -87,7 +87,7 @@ function restoreDraft(form) {
   }
   if (!isRestored) return attempt(() => localStorage.removeItem(draftKey(form)));
   for (let around = form; (around = around.parentElement.closest("details")); ) around.open = true;
-  say(form, "draft");
+  sayUnsaved(form);
   form.dispatchEvent(new Event("draft-restored", { bubbles: true }));
 }
 
@@ -106,39 +106,49 @@ function tidyDrafts() {
   sessionStorage.removeItem(SENT);
 }
 
-function say(form, name, text) {
-  const message = messages.content.querySelector(`[data-name="${name}"]`).cloneNode(true);
-  if (text) message.textContent = text;
-  form.append(message);
-  if (name !== "draft") message.scrollIntoView({ block: "nearest" });
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+function sayUnsaved(form) {
+  const discard = element("button", { type: "button", className: "quiet", textContent: texts.discard });
+  discard.addEventListener("click", () => {
+    if (!confirm(texts.confirm_discard)) return;
+    edited.delete(form);
+    attempt(() => localStorage.removeItem(draftKey(form)));
+    location.reload();
+  });
+  form.appendChild(element("p", { className: "form-message meta draft" })).append(texts.draft, " ", discard);
 }
 
-function unsay(form, name) {
-  for (const message of form.querySelectorAll(name ? `.form-message[data-name="${name}"]` : ".form-message")) message.remove();
+function complain(form, parts) {
+  const message = form.appendChild(element("p", { className: "form-message notice bad", role: "alert" }));
+  message.append(...parts);
+  message.scrollIntoView({ block: "nearest" });
 }
 
-/** Ask the server whether it would take the form. Returns the name of the message that says why not, if any. */
+/** Ask the server whether it would take the form. Returns the parts of a message that says why not, if so. */
 async function obstacleTo(form) {
   const files = [...form.querySelectorAll("[type=file]")].flatMap((input) => [...input.files]);
-  if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.largest) return "too-large";
-  const address = `${messages.dataset.session}?${new URLSearchParams({ page: location.pathname + location.search })}`;
+  if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.largest) return [form.dataset.tooLarge];
+  const address = `${root}/session?${new URLSearchParams({ page: location.pathname + location.search })}`;
   const session = await fetch(address, { signal: AbortSignal.timeout(CHECK_TIMEOUT) })
     .then((response) => response.json())
     .catch(() => null);
-  if (!session) return "unreachable";
-  if (session.person !== person && !form.matches("[data-signs-out]")) return "signed-out";
+  if (!session) return [texts.unreachable];
+  if (session.person !== person && !form.matches("[data-signs-out]")) {
+    return [texts.signed_out, " ", element("a", { href: `${root}/sign-in`, textContent: texts.sign_in })];
+  }
   for (const token of document.querySelectorAll("[name=csrf]")) token.value = session.csrf; // new with each sign-in
 }
 
 async function send(form, submitter) {
-  unsay(form);
+  for (const message of form.querySelectorAll(".form-message")) message.remove();
   saveDraft(form);
   if (form.matches("[data-signs-out]")) attempt(() => (dropDrafts(), localStorage.removeItem(PERSON)));
   form.setAttribute("aria-busy", "true");
   const obstacle = hidden(form, "csrf") && (await obstacleTo(form));
   if (obstacle) {
     form.removeAttribute("aria-busy");
-    return say(form, obstacle, obstacle === "too-large" && form.dataset.tooLarge);
+    return complain(form, obstacle);
   }
   attempt(() => sessionStorage.setItem(SENT, draftKey(form)));
   setTimeout(() => form.removeAttribute("aria-busy"), BUSY_FOR);
@@ -164,20 +174,13 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("input", ({ target }) => saveDraft(target.form));
 
-document.addEventListener("click", (event) => {
-  if (event.defaultPrevented || !event.target.matches("[data-discards]")) return;
-  edited.delete(event.target.form);
-  attempt(() => localStorage.removeItem(draftKey(event.target.form)));
-  location.reload();
-});
-
 addEventListener("pagehide", () => [...edited.keys()].forEach(saveDraft)); // a script may have changed a field
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // it may have been saved since
 
 if (person) {
   addEventListener("storage", ({ key, newValue }) => {
     // They have signed out in another tab, or someone else has signed in. This page is not for the next person.
-    if (key === PERSON && newValue !== person) location.replace(messages.dataset.signIn);
+    if (key === PERSON && newValue !== person) location.replace(`${root}/sign-in`);
   });
   attempt(tidyDrafts);
   document.querySelectorAll("form[data-keeps-draft]").forEach(restoreDraft);
