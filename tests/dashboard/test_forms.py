@@ -8,10 +8,14 @@ import pytest
 from bot.core.clock import HOUR
 from bot.web.dashboard.serving import ROUTES
 from bot.web.dashboard.wording import PREFIX
+from init.backups.create import make_backup
+from init.backups.restore import restore
 from locales import Catalog
+from repositories.storage import open_storage
 from tests.story.conftest import Tale
 from tests.support.api import OWNER_TOKEN, ApiClient
 from tests.support.dashboard import link_in
+from tests.support.model import Refuses
 
 ACTIONS = [route for route in ROUTES if route.method == "POST"]
 SECTIONS = [route.path for route in ROUTES if route.method == "GET" and route.path == route.section]
@@ -83,7 +87,7 @@ async def test_two_tabs_that_change_different_fields_both_win_even_through_a_ref
 async def test_every_form_is_sent_once_and_every_button_that_destroys_asks_first(admin, edits):
     asked = set()
     for path in [*SECTIONS, "personas?persona=Morag"]:
-        for form in (await admin.request("GET", path)).soup.select("main form[method=post]"):
+        for form in (await admin.request("GET", path)).soup.select("main form[method=post]:not(#composer)"):
             assert form.has_attr("data-keeps-draft"), f"{form['action']} must use the macro ui.form"
             assert bool(form.select("[type=file]")) <= form.has_attr("data-largest"), form["action"]
             for button in form.select("button"):
@@ -97,7 +101,7 @@ async def test_every_form_is_sent_once_and_every_button_that_destroys_asks_first
 
 async def test_a_form_that_is_sent_twice_does_its_work_once_and_tells_only_its_own_tab(stage, owner):
     for page, label, typed, table in [
-        (await owner.open("lore"), "Save", {"keys": "kraken", "text": "It sleeps."}, "lore_entries"),
+        (await owner.open("lore"), "Save", {"keys": "kraken", "text": "It sleeps."}, "lore"),
         (await owner.open("personas", persona="new"), "Save", {"name": "Morag"}, "personas"),
         (await owner.open("/dashboard"), "Create", {"name": "Trial"}, "groups WHERE name = 'Trial'"),
     ]:
@@ -159,6 +163,22 @@ async def test_sign_ins_outlast_a_restart_but_not_what_they_rest_on(stage, new_t
     assert stage.query("SELECT 1 FROM dashboard_sessions") == []
 
 
+async def test_a_purge_ends_its_admins_sessions_and_a_restore_ends_all(stage, owner, admin, tmp_path):
+    await make_backup(
+        stage.data_dir, stage.variables.get("DATABASE_URL"), {}, backup := tmp_path / "backup.zip", stage.clock()
+    )
+    await restore(backup, restored := tmp_path / "restored", stage.clock())
+    async with open_storage(restored, None) as storage:
+        for tab in (owner, admin):
+            [cookie] = tab.http.cookie_jar
+            assert await stage.storage.dashboard_sessions.find(cookie.value, stage.clock())
+            assert not await storage.dashboard_sessions.find(cookie.value, stage.clock())
+
+    await stage.storage.erasures.request_purge(admin.group, stage.clock())
+    await stage.storage.delete_erased()
+    assert [(await tab.open("facts")).is_sign_in for tab in (owner, admin)] == [False, True]
+
+
 async def test_a_setting_cannot_name_what_does_not_exist_and_shows_a_persona_by_name(stage, admin):
     api = ApiClient(admin.http, admin.address, OWNER_TOKEN, admin.group)
     await stage.command(stage.ada, "persona create", name="Morag", prompt="A keeper.")
@@ -167,7 +187,8 @@ async def test_a_setting_cannot_name_what_does_not_exist_and_shows_a_persona_by_
         refused = await admin.press(await admin.open("settings", q=key), "Save", f"#setting-{key}", value="zzz")
         assert "“zzz”" in refused.notice
         assert "“zzz”" in (await stage.command(stage.ada, "config set", key=key, value="zzz")).text
-        assert "zzz" in str((await api.send("PUT", f"settings/{key}", {"value": "zzz"})).json["detail"])
+        answer = await api.send("PUT", f"settings/{key}", {"value": "zzz"})
+        assert (answer.status, b"zzz" in answer.body) == (422, True)
     assert "“roll_dice”?" in (await stage.command(stage.ada, "config set", key="disabled_tools", value="rolldice")).text
     await api.ok("PUT", "settings/disabled_tools", {"value": ["remember", "web_search", "generate_image"]})
 
@@ -187,8 +208,9 @@ async def test_a_scene_is_ended_and_its_recap_is_followed_until_it_is_written(st
     await tale.tell("@bot we land")
     assert "ended already" in (await admin.press(stale, "End this scene")).notice
 
-    with tale.failing():
-        await stage.run_periodic_task("recaps")
+    stage.model.responder = lambda _: [Refuses(400)]
+    await tale.work()
+    Tale(stage)  # which mends the model
     page = await admin.open("scenes")
     assert ("could not write" in page.text, page.soup.select("[data-refreshes]")) == (True, [])
     page = await admin.press(page, "Write the recap now")

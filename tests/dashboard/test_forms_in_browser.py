@@ -34,7 +34,7 @@ async def test_typing_survives_another_rows_save_a_refusal_an_outage_and_another
     assert {key: await page.locator(f"#setting-{key}-value").input_value() for key in rows} == rows
     assert await page.get_by_text("Not saved yet.").count() == 2
 
-    await stage.stop()
+    await stage.kill()
     await press(page, "Save", "#setting-instructions")
     await page.get_by_text("Kith cannot be reached").wait_for()
     await stage.start()
@@ -104,7 +104,11 @@ async def test_a_double_click_a_destroying_button_a_large_file_and_a_page_that_r
 
 @pytest.mark.parametrize("platform", ["discord", "whatsapp"])
 async def test_an_admin_comes_back_to_their_text_through_a_new_link_and_nobody_else_does(
-    stage, start, browser, page, platform
+    stage,
+    start,  # noqa: F811
+    browser,
+    page,
+    platform,
 ):
     stage.more_variables |= {"HTTP_PORT": str(port := free_port()), "API_TOKEN": OWNER_TOKEN}
     if platform == "whatsapp":

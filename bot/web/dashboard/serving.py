@@ -149,7 +149,7 @@ class DashboardRouter:
                     "section": route.section,
                     "url": partial(_url, context),
                     "flash": context.flash,
-                    "drawn_forms": [],  # their ids, which the form macro adds
+                    "drawn_forms": [],  # their ids, which the macros add
                     "upload_limit": partial(_upload_limit, context),
                     "conversations": await context.conversations(),
                     **result.values,

@@ -91,18 +91,21 @@ function restoreDraft(form) {
   form.dispatchEvent(new Event("draft-restored", { bubbles: true }));
 }
 
-function dropDrafts(shouldGo = () => true) {
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith(DRAFT) && shouldGo(key)) localStorage.removeItem(key);
+/** Drop all that the dashboard keeps in this browser, the playground's drafts too. */
+function dropEverything(areas = [localStorage, sessionStorage]) {
+  for (const area of areas) {
+    for (const key of Object.keys(area)) if (key.startsWith("kith")) area.removeItem(key);
   }
 }
 
 /** Drop the drafts of whoever was here before, those that are old, and the one that this tab has just saved. */
 function tidyDrafts() {
-  if (localStorage.getItem(PERSON) !== person) dropDrafts();
+  if (localStorage.getItem(PERSON) !== person) dropEverything();
   localStorage.setItem(PERSON, person);
   const saved = document.body.matches("[data-done]") && sessionStorage.getItem(SENT);
-  dropDrafts((key) => key === saved || JSON.parse(localStorage.getItem(key)).at < Date.now() - DRAFT_LIFETIME);
+  for (const key of Object.keys(localStorage).filter((each) => each.startsWith(DRAFT))) {
+    if (key === saved || JSON.parse(localStorage.getItem(key)).at < Date.now() - DRAFT_LIFETIME) localStorage.removeItem(key);
+  }
   sessionStorage.removeItem(SENT);
 }
 
@@ -143,14 +146,14 @@ async function obstacleTo(form) {
 async function send(form, submitter) {
   for (const message of form.querySelectorAll(".form-message")) message.remove();
   saveDraft(form);
-  if (form.matches("[data-signs-out]")) attempt(() => (dropDrafts(), localStorage.removeItem(PERSON)));
   form.setAttribute("aria-busy", "true");
   const obstacle = hidden(form, "csrf") && (await obstacleTo(form));
   if (obstacle) {
     form.removeAttribute("aria-busy");
     return complain(form, obstacle);
   }
-  attempt(() => sessionStorage.setItem(SENT, draftKey(form)));
+  if (form.matches("[data-signs-out]")) attempt(dropEverything);
+  else if (form.matches("[data-keeps-draft]")) attempt(() => sessionStorage.setItem(SENT, draftKey(form)));
   setTimeout(() => form.removeAttribute("aria-busy"), BUSY_FOR);
   setTimeout(() => {
     cleared = form; // a form cannot be sent from within its own submit event
@@ -180,7 +183,9 @@ addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 if (person) {
   addEventListener("storage", ({ key, newValue }) => {
     // They have signed out in another tab, or someone else has signed in. This page is not for the next person.
-    if (key === PERSON && newValue !== person) location.replace(`${root}/sign-in`);
+    if (key !== PERSON || newValue === person) return;
+    dropEverything([sessionStorage]);
+    location.replace(`${root}/sign-in`);
   });
   attempt(tidyDrafts);
   document.querySelectorAll("form[data-keeps-draft]").forEach(restoreDraft);
