@@ -80,7 +80,7 @@ def _target(setting: Setting[Any], conversation_id: str | None) -> str:
 
 def _unknown_name(setting: Setting[Any], typed: str, names: Collection[str]) -> Refusal:
     if close := difflib.get_close_matches(typed, names, n=1):
-        return Refusal("settings.misspelt_name", typed=typed, closest=close[0])
+        return Refusal("settings.wrong_name_is_close", typed=typed, closest=close[0])
     if not names:
         return Refusal("settings.nothing_to_name", name=setting.key, typed=typed)
-    return Refusal("settings.unknown_name", name=setting.key, typed=typed, names=", ".join(names))
+    return Refusal("settings.wrong_name", name=setting.key, typed=typed, names=", ".join(names))
