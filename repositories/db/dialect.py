@@ -14,6 +14,7 @@ class SqlDialect:
     skip_locked: str  # ends a SELECT of rows that are about to be claimed
     listed: str  # the table `listed`, whose `value`s are the integers in this parameter, which `as_json` has made
     in_listed_order: str
+    looked_up: str  # like `IN` and this subquery, but each value is looked up in the column's index, however many
     entries: str  # the table `entry`, with the `key`s and `value`s in this parameter, which `as_entries` has made
     array: str  # the column `seq` of this SELECT, as one JSON array
     rows: str  # an aggregate: these columns, as one JSON array of arrays
@@ -40,6 +41,7 @@ SQLITE = SqlDialect(
     skip_locked="",  # there is only ever one writer
     listed="json_each({}) listed",
     in_listed_order="",  # a CROSS JOIN keeps it, and can then stop at the limit
+    looked_up="IN {}",
     entries="json_each({}) entry",
     array="json((SELECT json_group_array(seq) FROM ({})))",
     rows="json_group_array(json_array({}))",
@@ -58,6 +60,7 @@ POSTGRESQL = SqlDialect(
     skip_locked="FOR UPDATE SKIP LOCKED",
     listed="unnest(CAST(translate({}, '[]', '{{}}') AS BIGINT[])) WITH ORDINALITY listed (value, place)",
     in_listed_order="ORDER BY listed.place",
+    looked_up="= ANY(ARRAY{})",  # with IN, the planner may read the whole table for a rare word
     entries="json_each_text(CAST({} AS JSON)) entry",
     array="to_json(ARRAY({}))",
     rows="COALESCE(json_agg(json_build_array({})), '[]')",

@@ -18,7 +18,6 @@ from repositories.search.listing_sql import (
     MessageScope,
     MessageSearch,
     SearchSql,
-    among,
 )
 from repositories.search.records import SearchPeriod
 
@@ -153,7 +152,7 @@ async def _positions(
 async def _count_by_index(tx: Transaction, search: MessageSearch, edges: Sequence[int]) -> list[int]:
     """Count an index's entries, and take away the few that are not listed. Reading every row would take seconds."""
     sql = SearchSql(search, tx.dialect)
-    unlisted = f"FROM messages m WHERE {among(f'({MAYBE_UNLISTED})')} AND {sql.filters} AND NOT ({IS_LISTED})"
+    unlisted = f"FROM messages m WHERE {sql.among(f'({MAYBE_UNLISTED})')} AND {sql.filters} AND NOT ({IS_LISTED})"
     counts = [-each for each in _histogram((at for (at,) in await sql.rows(tx, "m.sent_at", unlisted)), edges)]
     parts = [SearchSql(each, tx.dialect) for each in _by_author(search)]
     ways = [(f"{each.way_in} AND {each.filters}", each) for each in parts] or [(each, sql) for each in sql.by_sharing()]

@@ -82,7 +82,7 @@ class SearchSql:
         """The condition that chooses the index."""
         search, authors = self._search, len(self._search.within.author_ids)
         if search.words.terms:
-            return among(f"({matching_seqs(self.dialect, ':match')})")
+            return self.among(f"({matching_seqs(self.dialect, ':match')})")
         if authors == 1:
             return f"m.group_id = :group AND {BY_AUTHOR} AND m.author_id = :only"
         if not authors and len(search.conversation_ids) == 1:
@@ -120,11 +120,15 @@ class SearchSql:
             for mode, ids in there.items()
         ]
 
+    def among(self, seqs: str) -> str:
+        """Holds for the group's messages with these sequence numbers, and finds them by those alone."""
+        return f"m.seq {self.dialect.looked_up.format(seqs)} AND CAST(m.group_id AS TEXT) = :group"
+
     def keys(self, parameter: str) -> str:
         return f"(SELECT entry.key FROM {self.dialect.entries.format(parameter)})"
 
     def select(self, seqs: str) -> str:
-        return f"{SELECT_MESSAGES} WHERE {among(seqs)} AND {self.filters} AND m.author_id <> '{SYSTEM_ID}'"
+        return f"{SELECT_MESSAGES} WHERE {self.among(seqs)} AND {self.filters} AND m.author_id <> '{SYSTEM_ID}'"
 
     async def rows(self, tx: Transaction, columns: str, source: str, **params: object) -> Rows:
         """Fetch these columns of `m` as one value, in no particular order."""
@@ -151,11 +155,6 @@ class SearchSql:
         """Selects the search's conversations in which the reader sees what was written under this declaration."""
         return f"""SELECT c.id FROM conversations c WHERE c.group_id = :group AND c.id IN {self.keys(":conversations")}
                    AND (c.id IN {self.keys(":inside")} OR {readable("c.id", sharing)})"""
-
-
-def among(seqs: str) -> str:
-    """Holds for the group's messages with these sequence numbers, and finds them by those alone."""
-    return f"m.seq IN {seqs} AND CAST(m.group_id AS TEXT) = :group"
 
 
 def _as_keys(values: Iterable[str]) -> str:
