@@ -181,9 +181,9 @@ addEventListener("pagehide", () => [...edited.keys()].forEach(saveDraft)); // a 
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // it may have been saved since
 
 if (person) {
-  addEventListener("storage", ({ key, newValue }) => {
+  addEventListener("storage", ({ key, oldValue }) => {
     // They have signed out in another tab, or someone else has signed in. This page is not for the next person.
-    if (key !== PERSON || newValue === person) return;
+    if (key !== PERSON || oldValue !== person) return;
     dropEverything([sessionStorage]);
     location.replace(`${root}/sign-in`);
   });
