@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from bot.commands.framework.call import Reply
 from bot.core.clock import DAY, MINUTE
 from tests.actions.support import ARCHIVE, PICTURE, Share, answer_status_with
-from tests.support.loopback import HANG_TIMEOUT
+from tests.support.loopback import HANG_TIMEOUT, eventually
 from tests.support.model import Calls, Cut, Finishes, Gate, Refuses
 
 
@@ -209,3 +209,21 @@ async def test_a_replys_inspect_link_names_it_to_commands_and_to_the_inspector(s
 
     assert (entries(page), "2 of 2" in page.text) == (["Hello", "Second.", "And another", "Okay."], True)
     assert "Second." in (await owner.open("turns", conversation=f"discord:{stage.general.id}", message=link)).text
+
+
+async def test_a_restart_finishes_a_reply_in_its_place_and_says_which_command_it_cut_short(stage, owner, monkeypatch):
+    callers = answer_status_with(monkeypatch, Reply("Never."), wait=asyncio.Event().wait)
+    await stage.start()
+    stage.model.will("Half\n", gate := Gate())
+    await post(owner, text="Hello")
+    await gate.reached.wait()
+    command = asyncio.create_task(post(owner, text="/status"))
+    await eventually(lambda: callers)
+    assert len((await owner.open("playground")).soup.select("article[aria-busy]")) == 2
+
+    await stage.start()
+    await asyncio.gather(command, return_exceptions=True)
+    await eventually(lambda: not stage.query("SELECT 1 FROM turns WHERE finished_at IS NULL"))
+
+    *exchange, cut_short = entries(await owner.open("playground"))
+    assert (exchange, "restarted while this command ran" in cut_short) == (["Hello", "Okay."], True)
