@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 
 from bot.core.clock import HOUR, MINUTE, to_milliseconds
-from repositories.records import AdmissionVerdict, Disposition, Member, NewMessage
+from repositories.records import SELF_ID, SYSTEM_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
 from repositories.search import listing
 from tests.support.api import OWNER_TOKEN
 from tests.support.browser import go, press, sign_in
@@ -173,6 +173,29 @@ async def test_nothing_shows_or_counts_that_the_reader_may_not_see(stage, owner,
         assert message.text in said(await owner.open("history", **key))
 
 
+async def test_people_are_found_by_any_name_and_what_nobody_said_is_not_counted(stage, owner, monkeypatch):
+    await owner.press(await owner.open("personas", persona="new"), "Save", name="Mira", prompt="A pilot")
+    [(persona_id,)], timeline = stage.query("SELECT id FROM personas"), stage.storage.group(owner.group).timeline
+    bot, blocked = Member(SELF_ID, "Kith", AuthorKind.SELF), AdmissionVerdict(Disposition.BLOCKED, "blocked")
+    for number, (author, text, verdict) in enumerate([
+        (Member("liz", "Elizabeth"), "one", IMPORTED),
+        (Member("liz", "Captain"), "two", IMPORTED),
+        (Member(SELF_ID, "Mira", AuthorKind.SELF, persona_id), "three", IMPORTED),
+        (bot, "four", IMPORTED),
+        (bot, "", IMPORTED),
+        (Member(SYSTEM_ID, "Note", AuthorKind.SYSTEM), "for the model", IMPORTED),
+        (Member("troll", "Troll"), "blocked", blocked),
+    ]):  # fmt: skip
+        await timeline.append(NewMessage(f"discord:{stage.general.id}", f"m{number}", author, text, SPRING, verdict))
+    await stage.say(stage.ben, "five", stage.discord.channel(stage.server, "quay"))
+    monkeypatch.setattr(listing, "FEW_CONVERSATIONS", 1)
+
+    assert await found(owner, to="2024-03-01") == ["four", "three", "two", "one"]
+    assert len(await found(owner)) == 6
+    for name, texts in {"Elizabeth": ["two", "one"], "mira": ["three"], "Kith": ["four"], "Troll": []}.items():
+        assert await found(owner, person=name) == texts
+
+
 async def test_a_deleted_message_takes_what_came_of_it_and_stays_away(stage, admin):
     stage.model.will(Calls("remember", {"text": "The code is 4711"}))
     message = await stage.say(stage.ben, "@bot the door code is 4711")
@@ -188,6 +211,12 @@ async def test_a_deleted_message_takes_what_came_of_it_and_stays_away(stage, adm
     await stage.command(stage.ada, "group backfill", confirm=True)
     await stage.run_periodic_task("backfill")
     assert "4711" not in await stage.prompt() + (await admin.open("facts")).text
+
+    stage.model.will("A long story: " + " ".join(map(str, range(700))))
+    await stage.say(stage.ben, "@bot tell a story")
+    parts = stage.general.messages[-2:]
+    await admin.press(await admin.open("history", q='"long story"'), "Delete")
+    assert {(str(each.id),) for each in parts} <= set(stage.query("SELECT platform_id FROM tombstones"))
 
     for is_first in (True, False):
         file = ("WhatsApp Chat with Ferry.txt", WHATSAPP_EXPORT)
