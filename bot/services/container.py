@@ -23,6 +23,7 @@ from bot.services.command_spec import CommandSpec
 from bot.services.conversation_control import ConversationControlService
 from bot.services.documents import DocumentService
 from bot.services.history import HistoryService
+from bot.services.import_jobs import ImportJobService
 from bot.services.linking import GroupLinkService
 from bot.services.login_links import LoginLinkService
 from bot.services.lore import LoreService
@@ -76,6 +77,7 @@ class Services:
     image_tool: GenerateImageTool
     scenes: SceneService
     transfers: TransferService
+    import_jobs: ImportJobService
     login_links: LoginLinkService
     clock: Clock
     started_at: int

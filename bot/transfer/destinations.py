@@ -5,11 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.core.messages import network_of, platform_of
+from bot.core.platform.web_chat import is_api_origin, web_home_id
+from bot.transfer.local_chats import is_local
 from bot.transfer.validation import ValidatedImportFile
 from locales import Refusal
 from repositories.audience.permissions import ChannelPermissions
 from repositories.audience.predicate import AccessLevel, Audience, SharingMode
 from repositories.groups.conversations import Conversation
+from repositories.groups.group import Group
 from repositories.records import IMPORTED
 from repositories.transfer.archive.table import ArchiveLine
 
@@ -79,7 +82,7 @@ class ImportDestinationResolver:
     known: Mapping[str, Conversation]
     restricted: bool
     imported_by: ImportingMember | None
-    home_id: str | None  # the group's
+    group: Group
 
     def resolve(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, ImportDestination]:
         """Return the destinations by the id in the file, without those that the member may not write to.
@@ -97,20 +100,28 @@ class ImportDestinationResolver:
         imported_by = self.imported_by
         if not (source := _find(old, {key: line["name"] for key, line in self.file.conversations.items()})):
             raise Refusal("transfer.map.no_source", name=reprlib.repr(old))
-        if imported_by and new.casefold() == HERE:
+        if imported_by and new.casefold() == HERE and not is_api_origin(imported_by.here.id):
             return source, imported_by.here.id
         reachable = {
-            key: each.name for key, each in self.known.items() if not imported_by or imported_by.may_write(each)
+            key: each.name for key, each in self.known.items() if self._may_write(each) and not is_api_origin(key)
         }
         if not (target := _find(new, reachable)) and (imported_by or ":" not in new):
             raise Refusal("transfer.map.no_target", name=reprlib.repr(new))
         return source, target or new
 
+    def _may_write(self, conversation: Conversation) -> bool:
+        """Whether the importer may add to it. Every admin can speak in the group's web chats."""
+        imported_by, is_a_web_chat = self.imported_by, conversation.home_id == web_home_id(self.group.id)
+        return not imported_by or imported_by.may_write(conversation) or (imported_by.is_admin and is_a_web_chat)
+
     def _destination(self, line: ArchiveLine, target_id: str | None) -> ImportDestination | None:
         target = self.known.get(target_id or "") if target_id != line["id"] else None
-        if target and not line["is_open"] and target.reach == "open":
+        is_moved = bool(self.file.origin and is_local(line["id"], self.file.origin.group.id))
+        is_moved = is_moved and is_local(target_id or line["id"], self.group.id)
+        if target and not line["is_open"] and target.reach == "open" and not is_moved:
             raise Refusal("transfer.map.would_open", name=line["name"], target=target.name)
         placed = line | {"id": target_id or line["id"]}
+        placed = self._at_home(placed) if is_moved else placed
         if self.imported_by and not (placed := self._within_reach(placed, self.imported_by)):
             return None
         known = self.known.get(placed["id"])
@@ -130,6 +141,15 @@ class ImportDestinationResolver:
             reach, reason = "restricted", "asked"
         return ImportDestination(placed, reach, reason, sharing)
 
+    def _at_home(self, line: ArchiveLine) -> ArchiveLine:
+        """Fit the row of a web or terminal chat to this group. One that was restricted stays so as it goes on."""
+        platform, _, *name = line["id"].split(":", 2)
+        home_id = f"{platform}:{self.group.id}"
+        line = line | {"home_id": home_id, "home_name": self.group.name, "name": name[0] if name else line["name"]}
+        is_new = line["id"] not in self.known and not is_api_origin(line["id"])
+        would_open = is_new and home_id == self.group.home_id and (self.restricted or not line["is_open"])
+        return line | {"declared_open": 0} if would_open else line
+
     def _host(self) -> Conversation | None:
         """The channel that the file is imported in, if not everyone in the server can read it."""
         here = self.imported_by.here if self.imported_by else None
@@ -141,9 +161,13 @@ class ImportDestinationResolver:
         An id that cannot be verified is detached, as it might be another group's.
         """
         if known := self.known.get(line["id"]):
-            return line if imported_by.may_write(known) else {}
+            return line if self._may_write(known) else {}
         if not imported_by.is_admin:
             return line | {"id": imported_by.here.id} if line["is_open"] or imported_by.here.is_direct else {}
+        if is_local(line["id"], self.group.id):
+            home_id = f"{platform_of(line['id'])}:{self.group.id}"
+            declared = 0 if line["declared_open"] == 0 else None
+            return line | {"home_id": home_id, "follows_id": None, "parent_id": None, "declared_open": declared}
         parent_id = (
             line["follows_id"]
             if line["follows_id"] in {*imported_by.read_access.readable, *imported_by.unseen}
@@ -166,9 +190,12 @@ class ImportDestinationResolver:
         is_archived = source_id not in self.file.channels
         is_alone = not is_archived and not self.known and len(self.file.conversations) == 1
         if self.restricted or not (line["is_open"] or is_alone):
-            if is_archived and _is_a_channel(line) and line["home_id"] == self.home_id:
+            if is_archived and _is_a_channel(line) and line["home_id"] == self.group.home_id:
                 return AccessLevel.UNKNOWN, "pending", "channel"
             return AccessLevel.PRIVATE, "restricted", "archived" if is_archived else "private"
+        is_linked = is_local(line["id"], self.group.id) and line["home_id"] != self.group.home_id
+        if is_linked and not line["declared_open"] and not is_api_origin(line["id"]):
+            return AccessLevel.PRIVATE, "restricted", "linked"
         if line["declared_open"] is not None or not _is_a_channel(line):
             reach = "restricted" if line["declared_open"] == 0 else "open"
             reason = "archived" if is_archived else "declared" if line["is_open"] else "alone"
@@ -177,7 +204,7 @@ class ImportDestinationResolver:
 
     def _imported_reach(self, line: ArchiveLine) -> str:
         """Say how far an imported channel shows, by the same rule as `AudienceResolver.of_outsider`."""
-        if line["home_id"] == self.home_id:
+        if line["home_id"] == self.group.home_id:
             return "pending"
         is_a_server = any(_is_described(each.access) for each in self.known.values())
         return "unshared" if is_a_server else "open"

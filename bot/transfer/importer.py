@@ -8,9 +8,11 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bot.core.platform.web_chat import is_api_origin
 from bot.memory.personas.saving import MOST_PERSONAS
 from bot.memory.reindexing import follow_language
 from bot.transfer.destinations import ImportDestination, ImportDestinationResolver, ImportingMember
+from bot.transfer.local_chats import place_local_chats
 from bot.transfer.overlap import align_whatsapp_export, find_existing_conversations
 from bot.transfer.reader import ImportNotice
 from bot.transfer.row_filter import RowFilter
@@ -99,10 +101,11 @@ class FileImporter:
         """
         store, snapshot = self.storage.group(self.group.id), None
         known = {each.id: each for each in await store.conversations.all()}
-        resolver = ImportDestinationResolver(file, known, self.restricted, self.imported_by, self.group.home_id)
-        destinations = resolver.resolve(
-            self.remapping, await find_existing_conversations(store, file, self.current_conversation_id)
-        )
+        resolver = ImportDestinationResolver(file, known, self.restricted, self.imported_by, self.group)
+        recognised = await find_existing_conversations(store, file, self.current_conversation_id)
+        if not self.imported_by or self.imported_by.is_admin:
+            recognised |= await place_local_chats(store, file, self.group.id, known, replaces=self.replaces)
+        destinations = resolver.resolve(self.remapping, recognised)
         aliases, personas = {**self.aliases, **await store.identities.name_links()}, await store.personas.all()
         aligned = await align_whatsapp_export(store, file, destinations)
         row_filter = RowFilter(file, destinations, aliases, self.imported_by, now, personas, aligned, self.applies_in)
@@ -138,7 +141,8 @@ class FileImporter:
             key = "tavern.book_kept" if edition.was_changed_here else "tavern.book_replaced"
             notices.append(ImportNotice(key, {"name": edition.old.name}))
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
-        return ImportResult(added, list(destinations.values()), [*file.notices, *notices], snapshot)
+        shown = [each for each in destinations.values() if not is_api_origin(each.id)]
+        return ImportResult(added, shown, [*file.notices, *notices], snapshot)
 
     def _terms(
         self, file: ValidatedImportFile, member_id: str | None, edition: lore.LorebookReplacement | None, now: int

@@ -8,6 +8,7 @@ from functools import cached_property
 from bot.core.clock import DAY
 from bot.transfer.addressees import AddresseeResolver
 from bot.transfer.destinations import ImportDestination, ImportingMember
+from bot.transfer.local_chats import is_local
 from bot.transfer.sillytavern_chat.ids import is_story, with_conversation_ids
 from bot.transfer.validation import ValidatedImportFile
 from bot.transfer.whatsapp.alignment import WhatsAppExportAlignment
@@ -66,8 +67,7 @@ class RowFilter:
         """Return the row to store, or else the reason to leave it out, which is empty if it needs no notice."""
         if table is MESSAGES and line["platform_id"] in self.alignment.known:
             return "known"
-        if not self.file.origin:
-            line = self._adapted(table, line)
+        line = self._with_moved_chat(table, line) if self.file.origin else self._adapted(table, line)
         if self.aliases:
             line = self._with_aliases(table, line)
         is_counted = table.dated_by or table.part == "config"
@@ -92,6 +92,14 @@ class RowFilter:
         """Fit a row from another program's file to the messages and personas that the group has."""
         line = self.alignment.apply(line) if table is MESSAGES else line
         return self._with_personas(table, line) if self.personas else line
+
+    def _with_moved_chat(self, table: ArchiveTable, rule: ArchiveLine) -> ArchiveLine:
+        """Let an access rule follow the web or terminal chat that it names."""
+        if table.name != "access_rules":
+            return rule
+        origin, destination = self.file.origin, self.destinations.get(rule["subject_id"])
+        is_moved = origin and rule["kind"] == "channel" and is_local(rule["subject_id"], origin.group.id)
+        return rule | {"subject_id": destination.id} if destination and is_moved else rule
 
     def _with_aliases(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         if table is MEMBERS and (member := self.aliases.get(line["id"])):

@@ -13,7 +13,7 @@ from bot.chat.rooms import Room, build_room
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.messages import ChannelInfo
-from bot.core.platform.web_chat import web_channel, web_home_id
+from bot.core.platform.web_chat import is_api_origin, web_channel, web_home_id
 from bot.memory.editor import MemoryEditor
 from bot.services.actor import Actor
 from bot.web.authentication import Principal
@@ -164,7 +164,7 @@ class GroupAccess:
             raise Refusal("api.errors.read_only")
 
     def _may_read(self, conversation: Conversation, readable: Collection[str]) -> bool:
-        return conversation.id != self._origin.id and (conversation.id in readable or self.is_inside(conversation))
+        return not is_api_origin(conversation.id) and (conversation.id in readable or self.is_inside(conversation))
 
     @property
     def _origin(self) -> Conversation:

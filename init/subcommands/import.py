@@ -30,6 +30,7 @@ from bot.providers.errors import ModelError
 from bot.services.import_overruns import overrun_notices
 from bot.services.import_validation import row_validators
 from bot.transfer.importer import FileImporter
+from bot.transfer.local_chats import is_local, rehomed
 from bot.transfer.reader import ImportNotice
 from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.ids import is_story
@@ -216,7 +217,12 @@ async def _new_group(storage: Storage, name: str, file: ValidatedImportFile) -> 
         group = Group(own_group_id(workspace), name, workspace.id)
     else:
         return Group(new_group_id(), name, workspace.id if workspace else None)
-    return replace(group, id=new_group_id()) if await storage.group(group.id).profile.get() else group
+    if not await storage.group(group.id).profile.get():
+        return group
+    group_id, home_id = new_group_id(), group.home_id
+    return replace(
+        group, id=group_id, home_id=rehomed(home_id, group_id) if home_id and is_local(home_id, group.id) else home_id
+    )
 
 
 async def _embed(recall: RecallService, store: GroupStore, progress: Progress, texts: Texts) -> list[ImportNotice]:

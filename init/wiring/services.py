@@ -15,6 +15,7 @@ from bot.services.container import Services
 from bot.services.conversation_control import ConversationControlService
 from bot.services.documents import DocumentService
 from bot.services.history import HistoryService
+from bot.services.import_jobs import ImportJobService
 from bot.services.import_validation import row_validators
 from bot.services.linking import GroupLinkService
 from bot.services.login_links import LoginLinkService
@@ -89,6 +90,7 @@ def build_services(
         reminders=shared.reminders,
         scenes=SceneService(pipeline.channel_locks, shared.scene_recaps),
         transfers=transfers,
+        import_jobs=ImportJobService(transfers, shared.tasks),
         login_links=LoginLinkService(
             rooms=rooms, platforms=deps.platforms, transfers=transfers, owner_ids=deps.environment.owners, clock=clock
         ),

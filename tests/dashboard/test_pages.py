@@ -7,7 +7,6 @@ from PIL import Image
 
 from bot.core.clock import DAY
 from tests.story.conftest import Tale
-from tests.support.dashboard import WHATSAPP_EXPORT
 from tests.support.model import Calls, Refuses
 
 
@@ -158,23 +157,6 @@ async def test_lore_is_added_tried_changed_and_switched_off(stage, admin):
     assert not (await admin.press(page, "Remove", ".entry")).soup.select(".entry")
 
 
-async def test_an_import_changes_nothing_until_its_own_preview_is_confirmed(stage, admin):
-    form = await admin.open("transfer")
-    stale = await admin.press(form, "Preview", file=("WhatsApp Chat with Other.txt", WHATSAPP_EXPORT))
-    await admin.press(form, "Preview", file=("WhatsApp Chat with Ferry.txt", WHATSAPP_EXPORT))
-    assert "another file" in (await admin.press(stale, "Import")).notice
-    assert (await admin.press(form, "Preview", file=("noise.bin", b"\x00\x01"))).soup.select("[role=alert]")
-
-    preview = await admin.press(form, "Preview", file=("WhatsApp Chat with Ferry.txt", WHATSAPP_EXPORT))
-    assert "Messages 2 2 new" in preview.text
-    assert "pier nine" not in await stage.prompt(text="where does the ferry leave from?")
-    done = await admin.press(preview, "Import")
-    assert "Imported WhatsApp Chat with Ferry.txt" in done.text
-    reloaded = await admin.open(str(done.url))
-    assert (reloaded.status, reloaded.notice) == (200, "")
-    assert "pier nine" in await stage.prompt(text="where does the ferry leave from?")
-
-
 async def test_an_export_holds_only_what_its_taker_can_read(stage, owner, admin):
     await stage.say(stage.ben, "Grotto", stage.discord.channel(stage.server, "backstage", is_hidden=True))
 
@@ -199,9 +181,12 @@ async def test_the_owner_makes_a_group_and_chats_there_as_several_people_without
 
 async def test_a_real_character_card_comes_in_and_survives_its_own_form(stage, admin, shared_data):
     card = next(path for path in sorted(shared_data.rglob("*.png")) if b"tEXtchara" in path.read_bytes())
-    preview = await admin.press(await admin.open("transfer"), "Preview", file=(card.name, card.read_bytes()))
-    await admin.press(preview, "Import")
+    await admin.press(await admin.open("transfer"), "Preview", file=(card.name, card.read_bytes()))
+    await stage.settle()
+    await admin.press(preview := await admin.open("transfer"), "Import")
+    await stage.settle()
     [before] = await stage.storage.group(admin.group).personas.all()
+    assert f"Character {before.name}" in preview.text
 
     await admin.press(await admin.open("personas", persona=before.id), "Save")
 

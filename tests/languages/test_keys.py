@@ -1,6 +1,7 @@
 """Every text that the source or a template can ask for exists and gets its values, and no text is left over."""
 
 import fnmatch
+import gc
 import re
 from string import Formatter
 
@@ -51,6 +52,15 @@ def placeholders(template):
     return {re.match(r"\w*", field)[0] for _, field, _, _ in Formatter().parse(template) if field}
 
 
+@pytest.fixture
+def _no_garbage_collection():
+    """Scanning the syntax trees again and again would double the time."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.usefixtures("_no_garbage_collection")
 def test_the_source_and_the_texts_agree():
     finder = LookupFinder(read_sources())
     faults, asked = find_faults(finder, TEMPLATES, declared_parts(finder))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bot.chat.admission.access.rules import EVERYONE
 from bot.commands.framework.call import Call
+from bot.core.platform.web_chat import is_api_origin
 from bot.memory.member_names import members_named
 from locales import Refusal
 from repositories.groups.configuration import AccessSubjectKind
@@ -87,7 +88,9 @@ class PickedChannel(PickerValue):
 
     @classmethod
     async def known(cls, call: Call) -> Sequence[PickerValue]:
-        return [cls(each.id, each.name) for each in await call.room.store.conversations.all()]
+        return [
+            cls(each.id, each.name) for each in await call.room.store.conversations.all() if not is_api_origin(each.id)
+        ]
 
     @classmethod
     async def read(cls, call: Call, option: str, typed: str) -> PickerValue:

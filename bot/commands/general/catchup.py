@@ -10,6 +10,7 @@ from bot.chat.context.filters import conversations_named
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.core.clock import DAY, to_datetime
+from bot.core.platform.web_chat import is_api_origin
 from bot.core.timeparse.past import parse_past_time
 from bot.services.catchup_text import CatchupRenderer
 from bot.services.command_spec import ChatKind, Featured
@@ -26,7 +27,9 @@ POINTS_IN_ALL, FEWEST_POINTS = 40, 3  # the latter for each conversation
 async def _channels(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     conversations = call.room.store.conversations
     ids = await conversations.readable_by(await _audience(call))
-    names = dict.fromkeys(each.name for each in await conversations.all() if each.id in ids)
+    names = dict.fromkeys(
+        each.name for each in await conversations.all() if each.id in ids and not is_api_origin(each.id)
+    )
     return [OptionSuggestion(name, name) for name in names if is_in_name(typed["channel"].lstrip("#"), name)]
 
 

@@ -17,6 +17,15 @@ def web_home_id(group_id: str) -> str:
     return f"{WEB}:{group_id}"
 
 
+def is_api_origin(conversation_id: str) -> bool:
+    """Whether it is the conversation that group-wide changes are credited to, in which nobody speaks.
+
+    An import by an earlier release may have brought another group's along.
+    """
+    platform, _, rest = conversation_id.partition(":")
+    return platform.partition("-")[0] == WEB and ":" not in rest
+
+
 def web_channel(group: Group, name: str) -> ChannelInfo:
     """A group's web chat of this name. It is open only in a group that began on the web, and else a linked chat."""
     workspace = ChatWorkspace(web_home_id(group.id), group.name)

@@ -32,7 +32,10 @@ def resolve(
     for written, line in first_lines.items():
         if any(other[written] != days[written] for other in others):
             choices = ", ".join(f"--date-order {order} ({each[written]})" for order, each in sound.items())
-            raise Refusal("whatsapp_export.date.ambiguous", line=line, date="/".join(written), choices=choices)
+            meanings = " / ".join(dict.fromkeys(str(each[written]) for each in sound.values()))
+            raise Refusal(
+                "whatsapp_export.date.ambiguous", line=line, date="/".join(written), choices=choices, meanings=meanings
+            )
     return days
 
 

@@ -25,7 +25,6 @@ class FlashData:
     is_done: bool = False  # the action went through, so the browser may drop the form's draft
     typed: FormData = field(default_factory=FormData)  # only if it was refused
     conflicts: Mapping[str, FieldValue] = field(default_factory=dict)  # what others have saved meanwhile, by field
-    imported: Mapping[str, object] | None = None  # an import's report
 
     def was_refused(self, form_id: str) -> bool:
         return bool(form_id) and self.typed["form"] == form_id

@@ -1,10 +1,12 @@
 """The dashboard's page that exports a group, and imports a file after a preview."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from bot.chat.rooms import Room
 from bot.core.clock import to_datetime
-from bot.core.platform.web_chat import WebCommandAnswer
+from bot.core.platform.web_chat import WebCommandAnswer, web_home_id
 from bot.services.transfers import ADMIN_LIMITS, LARGEST_EXPORT, ImportRequest
 from bot.transfer.whatsapp.dates import DATE_ORDERS
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
@@ -23,12 +25,24 @@ EXPORTS = {
 
 @page("transfer")
 async def show(context: PageContext) -> TemplateView:
-    if imported := context.flash.imported:
-        return TemplateView("import_report", imported)
-    values = {"exports": EXPORTS, "date_orders": DATE_ORDERS, "megabytes": ADMIN_LIMITS.largest_file >> 20}
-    return TemplateView(
-        "transfer", {**values, "progress": context.services.transfers.running.get(context.access.group.id)}
-    )
+    """Show the progress of a running import, or else the forms, under the outcome of the admin's latest."""
+    jobs = context.services.import_jobs
+    job = jobs.latest(context.room, context.access.principal.member)
+    if job and job.ended_at is not None and not job.is_preview:
+        await jobs.mark_seen(context.room)
+    is_running = job and job.ended_at is None
+    values = {
+        "job": job,
+        "progress": job.progress
+        if job and is_running
+        else context.services.transfers.running.get(context.room.group.id),
+        "unseen": None if job else await jobs.unseen_outcome(context.room),
+        "hidden": await _hidden(context, job.report) if job and job.report else [],
+        "exports": EXPORTS,
+        "date_orders": DATE_ORDERS,
+        "megabytes": ADMIN_LIMITS.largest_file >> 20,
+    }
+    return TemplateView("transfer", values)
 
 
 @action("transfer/export")
@@ -53,44 +67,50 @@ async def export(context: PageContext) -> OutgoingFile:
 
 
 @action("transfer/preview", ADMIN_LIMITS.largest_file + FORM_OVERHEAD)
-async def preview(context: PageContext) -> TemplateView:
-    form = context.form
-    remapping = [each for each in form["map"].split(",") if each.strip()]
-    date_order = next((each for each in DATE_ORDERS if each == form["date_order"]), None)
+async def preview(context: PageContext) -> RedirectBack:
+    form, jobs, principal = context.form, context.services.import_jobs, context.access.principal
+    is_kept = form["job"] and "file" not in form.files
     request = ImportRequest(
-        form.file("file"), form["mode"] == "replace", bool(form["restricted"]), remapping, date_order
+        file=jobs.kept_file(context.room, principal.member, form["job"]) if is_kept else form.file("file"),
+        replaces=form["mode"] == "replace",
+        restricted=bool(form["restricted"]),
+        remapping=[each.strip() for each in form["map"].split(",") if each.strip()],
+        date_order=next((each for each in DATE_ORDERS if each == form["date_order"]), None),
+        persona_name=form["name"].strip(),
     )
-    report = await _report(context, request, dry_run=True)
-    context.services.transfers.note_preview(context.room, context.access.principal.member, request)
-    return TemplateView("import_report", {"report": report, "request": request, "fingerprint": _fingerprint(request)})
+    await jobs.preview(_room(context), principal.member, request, is_operator=principal.is_owner)
+    return RedirectBack()
 
 
 @action("transfer/import")
 async def confirm(context: PageContext) -> RedirectBack:
-    """Run the previewed import. The next page has the report, so that reloading it does not send this form again."""
-    request = context.services.transfers.previewed(context.room, context.access.principal.member)
-    if _fingerprint(request) != context.form["fingerprint"]:
-        raise Refusal("dashboard.transfer.other_preview")
-    report = await _report(context, request, dry_run=False)
-    context.flash.imported = {"report": report, "request": request}
+    jobs, principal = context.services.import_jobs, context.access.principal
+    await jobs.confirm(_room(context), principal.member, context.form["job"], is_operator=principal.is_owner)
     return RedirectBack()
 
 
-async def _report(context: PageContext, request: ImportRequest, *, dry_run: bool) -> dict[str, Any]:
-    principal = context.access.principal
-    return await context.services.transfers.import_report(
-        replace(context.room, texts=context.texts),
-        principal.member,
-        request,
-        is_admin=True,
-        is_operator=principal.is_owner,
-        dry_run=dry_run,
-    )
+@action("transfer/dismiss")
+async def dismiss(context: PageContext) -> RedirectBack:
+    await context.services.import_jobs.dismiss(context.room, context.access.principal.member, context.form["job"])
+    return RedirectBack()
 
 
-def _fingerprint(request: ImportRequest) -> str:
-    """Identify a preview, so that a page in one tab cannot confirm what was previewed later in another."""
-    return str(hash((request.file, request.replaces, request.restricted)))
+def _room(context: PageContext) -> Room:
+    """The group's room, in whose language and wording the report is written."""
+    return replace(context.room, texts=context.texts)
 
 
-ROUTES = (show, export, preview, confirm)
+async def _hidden(context: PageContext, report: Mapping[str, Any]) -> list[str]:
+    """The names of the report's conversations whose imported messages the principal will not be able to find."""
+    known, access = await context.conversations(), context.access
+
+    def is_hidden(conversation_id: str, reach: str) -> bool:
+        if conversation := known.get(conversation_id):
+            return reach == "restricted" and not access.is_inside(conversation)
+        return reach == "restricted" and not conversation_id.startswith(f"{web_home_id(access.group.id)}:")
+
+    listed = [] if access.principal.is_owner else report["conversations"]
+    return [each["name"] for each in listed if is_hidden(each["id"], each["reach"])]
+
+
+ROUTES = (show, export, preview, confirm, dismiss)
