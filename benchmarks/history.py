@@ -1,6 +1,6 @@
 """The time that the dashboard's History pages take, over HTTP, in one large group of generated chat.
 
-The owner sees all ten channels. The admin sees four: three wholly, and one since it was declared open.
+The owner sees all ten channels. The admin sees three, and a fourth that was declared open after all its messages.
 """
 
 import asyncio
@@ -49,7 +49,7 @@ def queries() -> dict[str, dict[str, str]]:
         "A page near the end": {"before": old},
         "The same, of the commonest word": {"q": common, "before": old},
         "An old hit in its conversation": {"in": CONVERSATIONS[0], "at": old},
-        "A month's kept summary": {"summary": "1", "from": "2021-03-01", "to": "2021-03-31"},
+        "A month's summary page": {"summary": "1", "from": "2021-03-01", "to": "2021-03-31"},
     }
 
 
