@@ -85,12 +85,12 @@ class BackfillRepository(GroupRepository):
                 return None
             [(*scope, state, started_at)] = rows
             by_stage: dict[str, list[Row]] = {stage: [] for stage in BackfillStage}
-            for stage, *target in await tx.fetch(
+            for stage, conversation_id, messages, until in await tx.fetch(
                 """SELECT stage, conversation_id, messages, unread_until FROM backfill_conversations
                    WHERE group_id = :group ORDER BY conversation_id"""
             ):
-                if among is None or target[0] in among:
-                    by_stage[stage].append(target)
+                if among is None or conversation_id in among:
+                    by_stage[stage].append((conversation_id, messages, until))
             reached = max((until for _, _, until in by_stage[BackfillStage.READING]), default=None)
             unreadable = [conversation_id for conversation_id, _, _ in by_stage[BackfillStage.UNREADABLE]]
             return BackfillProgress(

@@ -116,7 +116,7 @@ class SpendingLedger(GroupRepository):
         await self._charge_buffer.flush()
         since, by_member = limit.period.around(day).start, defaultdict[str, list[Row]](list)
         for member, *row in await self._db.read(work):
-            by_member[member].append(row)
+            by_member[member].append(tuple(row))
         statuses = {member: _limit_status(rows, limit, day) for member, rows in by_member.items()}
         return {member: status for member, status in statuses.items() if status.spent}
 
