@@ -7,9 +7,13 @@ import pytest
 
 from bot.core.clock import MINUTE
 from bot.web.dashboard.serving import ROUTES
+from tests.dashboard import route_walk as walk
+from tests.dashboard.route_walk import Reach
 from tests.support.api import OWNER_TOKEN
 from tests.support.dashboard import link_in
+from tests.support.discord_permissions import EVERYONE, set_access
 from tests.support.model import Calls
+from tests.transfer.archives import lines
 
 SECTIONS = [route.path for route in ROUTES if route.method == "GET" and "/" not in route.path]
 MARKUP = '"><x-injected>'
@@ -20,6 +24,64 @@ async def everything(tab, conversation, message):
     queries = [{}, {"conversation": conversation}, {"q": "surprise party"}]
     pages = [await tab.open(section, **query) for section in SECTIONS for query in queries]
     return [*pages, await tab.open("turns", conversation=conversation, message=str(message.id))]
+
+
+async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(stage, admin):
+    async def bare_pages():
+        """The Overview has the group's whole bill, as `/usage` does."""
+        views = [*((each, "") for each in SECTIONS if each != "overview"), ("sharing", "names")]
+        return [(await admin.open(section, view=view)).text for section, view in views]
+
+    without = await bare_pages()
+    hidden = await walk.fill_hidden_channel(stage)
+    uses, csrf, faults = walk.uses(hidden), await admin.csrf(), []
+    assert uses.keys() == {f"{each.method} {each.path}" for each in ROUTES}, "say in route_walk.py how to use it"
+    for now, before in zip(await bare_pages(), without, strict=True):
+        assert now == before  # so nothing of it is counted either
+    steps = [(route, use) for route, found in uses.items() for use in found]
+
+    async def take(route, use, requests):
+        """Return the answers, whether the secret got out, also to the model, and what changed of the channel."""
+        if use.given:
+            await stage.execute(use.given)
+        before, asked = await walk.stored_of(stage, hidden), len(stage.model.requests)
+        pages = [await walk.send(stage, admin, csrf, route, query, form) for query, form in requests]
+        prompts = " ".join(each.text for each in stage.model.requests[asked:])
+        is_told = any(map(walk.tells_secret, pages)) or walk.SECRET in prompts.lower()
+        return pages, is_told, before ^ await walk.stored_of(stage, hidden)
+
+    for route, use in steps:
+        pages, is_told, changed = await take(route, use, walk.variations(use, hidden, f"discord:{stage.general.id}"))
+        if is_told or changed or any(page.status >= 500 or page.is_sign_in for page in pages):
+            faults.append(
+                f"{route} {use.query}: {[page.status for page in pages]}, told: {is_told}, changed: {changed}"
+            )
+    assert not faults, "\n".join(faults)
+
+    # The same requests do reach the channel once Ada can read it, so it was the rule that stopped them.
+    set_access(stage.discord, hidden.channel, allow=[stage.ada], deny=[EVERYONE])
+    await stage.settle()
+    stage.clock.advance(MINUTE)
+    for route, use in steps:
+        [page], is_told, changed = await take(route, use, [(use.query, use.form)])
+        reached = {
+            Reach.SHOWS: is_told and not walk.is_refused(page),
+            Reach.CHANGES: changed,
+            Reach.WORKS: not walk.is_refused(page),
+            Reach.FINDS_NOTHING: page.status == 404,
+        }
+        if not reached[use.reach]:
+            faults.append(f"{route} {use.query}: not {use.reach}, {page.status} {page.soup.select('#notice')}")
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.xfail(strict=True, reason="an archive lists every member, with their former names")
+async def test_an_export_names_nobody_who_is_known_only_from_a_hidden_channel(stage, admin):
+    await stage.say(stage.discord.user("Zed"), "Hello", stage.discord.channel(stage.server, "vault", is_hidden=True))
+
+    archive = await admin.request("POST", "transfer/export", data={"csrf": await admin.csrf(), "what": "everything"})
+
+    assert "Zed" not in [each["name"] for each in lines(archive.body, "members")]
 
 
 async def test_a_hidden_channel_shows_only_while_the_admin_can_read_it(stage, admin):
