@@ -65,7 +65,6 @@ async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(wo
     assert not any(word in world.stored_bytes() for word in (b"Marigold", b"cleoword", b"Aunt C"))
 
 
-@only_on_sqlite
 async def test_a_tie_is_undone_with_its_later_imports_but_never_to_get_round_an_opt_out(world):
     for person in (world.ben, world.cleo):
         await world.say(person, "morning")
@@ -85,6 +84,7 @@ async def test_a_tie_is_undone_with_its_later_imports_but_never_to_get_round_an_
     assert world.query("SELECT tied_name FROM messages WHERE tied_name IS NOT NULL") == [("Aunt C",)]
 
 
+@only_on_sqlite
 async def test_neither_an_archive_nor_a_backup_from_before_a_tie_undoes_an_erasure(world):
     await world.say(world.ben, "morning")
     [group] = await world.storage.directory.groups()
