@@ -19,6 +19,10 @@ COMMANDS_BY_ACTION = {
     "scenes/edit": "scene edit",
     "scenes/use": "scene use",
     "scenes/rename": "scene rename",
+    "sharing/tie": "names tie",
+    "sharing/untie": "names untie",
+    "sharing/nickname/add": "names add",
+    "sharing/nickname/remove": "names remove",
 }
 RULES = ("rules.txt", b"Mooring costs nine crowns.")
 
