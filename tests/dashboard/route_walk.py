@@ -1,6 +1,7 @@
 """A hidden channel that holds one of everything, and how to aim each of the dashboard's routes at it."""
 
 import io
+import itertools
 import re
 import zipfile
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from tests.support.discord_objects import File
 from tests.support.discord_permissions import channel_for
 
 SECRET = "grotto"  # is in every name and text of the hidden channel, and in no request
+ROLE = "divers"  # opens it
 # These files of an archive name every member. A test of its own holds that against the export.
 ROSTER = re.compile(r"\b(members|former_names)\.jsonl$")
 # Every name under which any handler reads a query or a form.
@@ -64,9 +66,10 @@ def one(sql):
 
 
 async def fill_hidden_channel(stage):
-    """Only Zed can read it, and he has spoken nowhere else. Return its ids."""
+    """Only Zed has its role, and he has spoken nowhere else. Return its ids."""
     zed, tale = stage.discord.user("Zed Grotto"), Tale(stage)
-    tale.channel = channel = channel_for(stage.discord, stage.server, "grotto-room", zed)
+    stage.server.holders[ROLE].add(zed)
+    tale.channel = channel = channel_for(stage.discord, stage.server, "grotto-room", ROLE)
     here = f"discord:{channel.id}"
     said = await tale.tell(
         "@bot the party is at the GROTTO", "the GROTTO is damp", "so is the GROTTO's door", author=zed
@@ -100,7 +103,6 @@ async def fill_hidden_channel(stage):
     await tale.command("config set", stage.discord.owner, key="instructions", value="Grotto!", scope="conversation")
     stage.clock.advance(MINUTE)
     return SimpleNamespace(
-        channel=channel,
         conversation=here,
         message=str(said[0].id),
         member=f"discord:{zed.id}",
@@ -122,6 +124,7 @@ def uses(hidden):
     pending_fact = one("SELECT MIN(id) FROM facts WHERE is_pending = 1")
     other_pending_fact = one("SELECT MAX(id) FROM facts WHERE text LIKE 'Grotto %'")
     persona, entry = one("SELECT id FROM personas WHERE name = 'Mira'"), one("SELECT id FROM lore")
+    codes = itertools.count()  # so that nothing is refused as a repeat
     Image.new("RGB", (8, 8)).save(picture := io.BytesIO(), "PNG")
     return {
         "GET overview": [works()],
@@ -140,7 +143,7 @@ def uses(hidden):
             shows(**there, **period, summary="1"),
         ],
         "GET facts": [shows(q="party"), shows(**there)],
-        "POST facts/add": [changes(text="Tea is at five")],
+        "POST facts/add": [changes(text=lambda _: f"The code is {next(codes)}")],
         "POST facts/edit": [changes(id=fact, text="The party is off")],
         "POST facts/approve": [changes(id=pending_fact)],
         "POST facts/reject": [changes(id=other_pending_fact)],
@@ -154,7 +157,7 @@ def uses(hidden):
         "POST scenes/rename": [changes(scene="1", name="Dull")],
         "POST scenes/end": [changes(scene="2")],
         "GET documents": [shows(q="party"), shows(**there), shows(document=hidden.document)],
-        "POST documents/add": [changes(file=("rules.txt", b"Mooring costs nine crowns."))],
+        "POST documents/add": [changes(file=lambda _: (f"{next(codes)}.txt", b"The code is %d" % next(codes)))],
         "POST documents/approve": [changes(id=one("SELECT id FROM documents WHERE is_pending = 1"))],
         "POST documents/remove": [changes(id=hidden.document)],
         "POST personas/save": [works({"persona": "new"}, name="Mira", avatar=("mira.png", picture.getvalue()))],
@@ -251,4 +254,9 @@ async def stored_of(stage, hidden):
         return [(name, *row) for name in names for row in await tx.fetch(f"SELECT * FROM {name}")]
 
     rows = await stage.storage._database.scan(work)
-    return {repr(row) for row in rows if hidden.conversation in row or SECRET in repr(row).lower()}
+    # A retirement, such as of a forgotten fact, names no conversation, and the walk retires nothing elsewhere.
+    return {
+        repr(row)
+        for row in rows
+        if row[0] == "retirements" or hidden.conversation in row or SECRET in repr(row).lower()
+    }

@@ -11,7 +11,7 @@ from tests.dashboard import route_walk as walk
 from tests.dashboard.route_walk import Reach
 from tests.support.api import OWNER_TOKEN
 from tests.support.dashboard import link_in
-from tests.support.discord_permissions import EVERYONE, set_access
+from tests.support.discord_permissions import add_role
 from tests.support.model import Calls
 from tests.transfer.archives import lines
 
@@ -32,6 +32,8 @@ async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(st
         views = [*((each, "") for each in SECTIONS if each != "overview"), ("sharing", "names")]
         return [(await admin.open(section, view=view)).text for section, view in views]
 
+    add_role(stage.discord, stage.server, walk.ROLE)
+    await stage.settle()
     without = await bare_pages()
     hidden = await walk.fill_hidden_channel(stage)
     uses, csrf, faults = walk.uses(hidden), await admin.csrf(), []
@@ -58,9 +60,16 @@ async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(st
             )
     assert not faults, "\n".join(faults)
 
+    archive = await admin.request("POST", "transfer/export", data={"csrf": csrf, "what": "everything"})
+    replacing = {"preview": {"file": ("own.zip", archive.body), "mode": "replace"}, "import": {"job": walk.LATEST_JOB}}
+    before = await walk.stored_of(stage, hidden)
+    for step, form in replacing.items():
+        assert not walk.tells_secret(await walk.send(stage, admin, csrf, f"POST transfer/{step}", {}, form))
+    assert "were replaced" in (await admin.open("transfer")).text
+    assert await walk.stored_of(stage, hidden) == before  # though the archive lacks it
+
     # The same requests do reach the channel once Ada can read it, so it was the rule that stopped them.
-    set_access(stage.discord, hidden.channel, allow=[stage.ada], deny=[EVERYONE])
-    await stage.settle()
+    stage.server.holders[walk.ROLE].add(stage.ada)
     stage.clock.advance(MINUTE)
     for route, use in steps:
         [page], is_told, changed = await take(route, use, [(use.query, use.form)])
@@ -71,7 +80,7 @@ async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(st
             Reach.FINDS_NOTHING: page.status == 404,
         }
         if not reached[use.reach]:
-            faults.append(f"{route} {use.query}: not {use.reach}, {page.status} {page.soup.select('#notice')}")
+            faults.append(f"{route} {use.query}: not {use.reach}, {page.status} {page.soup.select('#notice p')}")
     assert not faults, "\n".join(faults)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.core.messages import platform_of
 from bot.core.platform.web_chat import WEB
 from bot.services.sharing import Obstacle, describe_outsider
+from bot.transfer.destinations import DETACHED
 from locales import Texts
 from repositories.audience.permissions import ChannelPermissions
 from repositories.audience.predicate import AccessLevel, SharingMode
@@ -55,6 +56,8 @@ class SharingWording:
             return "private_thread"
         if conversation.access is AccessLevel.IMPORTED:
             return "imported_apart" if self.is_a_server else "imported"
+        if conversation.access is AccessLevel.PRIVATE and platform_of(conversation.id).endswith(DETACHED):
+            return "imported_restricted"
         if conversation.access is AccessLevel.PRIVATE:
             return "direct" if conversation.is_direct else "web" if platform_of(conversation.id) == WEB else "linked"
         if conversation.access is AccessLevel.PUBLIC:
