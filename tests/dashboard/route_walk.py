@@ -23,8 +23,6 @@ from tests.support.discord_permissions import channel_for
 
 SECRET = "grotto"  # is in every name and text of the hidden channel, and in no request
 ROLE = "divers"  # opens it
-# These files of an archive name every member. A test of its own holds that against the export.
-ROSTER = re.compile(r"\b(members|former_names)\.jsonl$")
 # Every name under which any handler reads a query or a form.
 PARAMETERS = {
     name
@@ -234,7 +232,7 @@ async def send(stage, tab, csrf, route, query, form):
     await stage.settle()
     if zipfile.is_zipfile(file := io.BytesIO(page.body)):
         with zipfile.ZipFile(file) as archive:
-            page.body = b"\n".join(archive.read(each) for each in archive.namelist() if not ROSTER.search(each))
+            page.body = b"\n".join(archive.read(each) for each in archive.namelist())
     return page
 
 

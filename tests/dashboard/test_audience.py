@@ -84,13 +84,16 @@ async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(st
     assert not faults, "\n".join(faults)
 
 
-@pytest.mark.xfail(strict=True, reason="an archive lists every member, with their former names")
 async def test_an_export_names_nobody_who_is_known_only_from_a_hidden_channel(stage, admin):
-    await stage.say(stage.discord.user("Zed"), "Hello", stage.discord.channel(stage.server, "vault", is_hidden=True))
+    vault = stage.discord.channel(stage.server, "vault", is_hidden=True)
+    zed, una = stage.discord.user("Zed"), stage.discord.user("Una")
+    for person in (zed, una, stage.ben):
+        await stage.say(person, "Hello", vault)
+    await stage.command(una, "memory add", text="The tide turns at six")
 
     archive = await admin.request("POST", "transfer/export", data={"csrf": await admin.csrf(), "what": "everything"})
 
-    assert "Zed" not in [each["name"] for each in lines(archive.body, "members")]
+    assert {each["name"] for each in lines(archive.body, "members")} & {"Zed", "Una", "Ben"} == {"Una", "Ben"}
 
 
 async def test_a_hidden_channel_shows_only_while_the_admin_can_read_it(stage, admin):

@@ -7,7 +7,7 @@ from repositories.audience.predicate import OPERATOR, Audience, readable, visibl
 from repositories.privacy.consent import consented, unerased
 from repositories.provenance import OPTED_OUT
 from repositories.transfer.archive.table import EVERYTHING, ArchiveSection, ArchiveTable
-from repositories.transfer.archive.tables import BY_NAME, MESSAGES, TABLES
+from repositories.transfer.archive.tables import BY_NAME, FORMER_NAMES, MEMBERS, MESSAGES, TABLES
 
 
 @dataclass(frozen=True)
@@ -49,4 +49,27 @@ class ArchiveSelection:
             origin = table.origin.read(name)
             shows = visible(name, keeps_access=table.keeps_access) if table.has_sharing else readable(origin)
             conditions.append(f"{origin} = '' OR {shows}")  # the empty id is the whole group's
+        if self.audience != OPERATOR and not self.member_id and table in (MEMBERS, FORMER_NAMES):
+            conditions.append(f"{name}.{table.key[0]} NOT IN ({self._unseen_members})")
         return " AND ".join(f"({each})" for each in conditions)
+
+    @cached_property
+    def _unseen_members(self) -> str:
+        """SQL for those who wrote only where the audience cannot read, and whom nothing that it can read names.
+
+        The record of an opt-out or an erasure goes along all the same, so that it holds wherever the archive is opened.
+        """
+        named = (
+            f"SELECT {each.name}.{column} FROM {each.name} WHERE {self.holds(each)}"
+            for each in TABLES
+            if _is_of_a_conversation(each)
+            for column in each.member_fields
+        )
+        guarded = "SELECT id FROM members WHERE group_id = :group AND (opted_out = 1 OR erased_at > 0)"
+        return " EXCEPT ".join(("SELECT author_id FROM messages WHERE group_id = :group", *named, guarded))
+
+
+def _is_of_a_conversation(table: ArchiveTable) -> bool:
+    if table.origin and table.origin.is_stored:
+        return True
+    return bool(table.owner and _is_of_a_conversation(BY_NAME[table.owner.to]))

@@ -116,6 +116,11 @@ MEMBERS = ArchiveTable(
        for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at", "language_set_at"))],
     personal="members.id = :member", member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
+FORMER_NAMES = ArchiveTable(
+    "former_names", ArchiveSection.MEMORIES, ["member_id", "name"],
+    [ArchiveMemberIdColumn("member_id"), ArchiveColumn("name", Name), ArchiveColumn("replaced_at", Time)],
+    dated_by="replaced_at", personal="former_names.member_id = :member",
+)  # fmt: skip
 MESSAGES = ArchiveTable(
     "messages", ArchiveSection.TIMELINE, ["conversation_id", "platform_id"],
     [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveMemberIdColumn("author_id"),
@@ -221,11 +226,7 @@ TABLES = (
         "name_ties", ArchiveSection.MEMORIES, ["name_id"],
         [ArchiveColumn("name_id", Id), ArchiveColumn("member_id", Id)], is_lasting=True,
     ),
-    ArchiveTable(
-        "former_names", ArchiveSection.MEMORIES, ["member_id", "name"],
-        [ArchiveMemberIdColumn("member_id"), ArchiveColumn("name", Name), ArchiveColumn("replaced_at", Time)],
-        dated_by="replaced_at", personal="former_names.member_id = :member",
-    ),
+    FORMER_NAMES,
     MESSAGES,
     ADDRESSEES,
     TOMBSTONES,
