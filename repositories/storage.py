@@ -56,7 +56,6 @@ from repositories.messages.audience_filtered import AudienceFilteredMessageRepos
 from repositories.messages.backfills import BackfillRepository, InstallationBackfillRepository
 from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import BridgeRepository, InstallationBridgeRepository, MatrixBridge
-from repositories.messages.command_answers import CommandAnswerRepository
 from repositories.messages.gaps import HistoryGapRepository, InstallationHistoryGapRepository
 from repositories.messages.media import InstallationMediaRepository, MediaRepository
 from repositories.messages.message_data import DataBuffer, MessageDataRepository, data_buffer
@@ -125,7 +124,6 @@ class GroupStore:
         self.queue = TurnQueue(scope)
         self.turns = TurnRepository(scope, charge_buffer)
         self.chat_state = ChatStateRepository(scope)
-        self.command_answers = CommandAnswerRepository(scope)
         self.turn_stats = TurnStatsRepository(scope)
         self.swipe_requests = SwipeRequestRepository(scope)
         self.members = MemberRepository(scope)

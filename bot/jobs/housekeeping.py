@@ -28,7 +28,6 @@ class ExpiredDataCleaner:
             await store.provenance_cleanup.drop(retired_before=now - SWIPE_WINDOW)
             await store.audiences.drop_unused_sets()
             await store.cooldowns.expire(now)
-            await store.command_answers.expire(now)
             if cutoff := retained_from(Settings(await store.settings.all()), now):
                 while await store.timeline.expire(cutoff, DELETED_AT_ONCE) == DELETED_AT_ONCE:
                     pass

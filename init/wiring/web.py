@@ -28,7 +28,7 @@ async def serving_http(deps: BotDependencies, bot: Bot, supervisor: PlatformSupe
         yield
         return
     owner_token = environment.api_token.get_secret_value() if environment.api_token else None
-    chat = WebChat(supervisor.web, bot.intake, bot.router, bot.services.bot_name)
+    chat = WebChat(supervisor.web, bot.intake, bot.router, deps.storage.command_receipts, bot.services.bot_name)
     backend = WebBackend(
         storage=deps.storage,
         services=bot.services,

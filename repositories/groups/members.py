@@ -9,7 +9,6 @@ from locales import Refusal
 from repositories.audience.predicate import Audience, visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.messages.command_answers import delete_all_answers
 from repositories.messages.tallies import erase_reactions, recount_votes_of
 from repositories.messages.timeline import delete_for_good
 from repositories.privacy.consent import add_as_source, presume_addressees, unerased
@@ -173,7 +172,6 @@ class MemberRepository(GroupRepository):
             )
             await presume_addressees(tx)
             await add_as_source(tx, member.id)
-            await delete_all_answers(tx)
             await recount_votes_of(tx, member.id)
 
         await self._db.write_cached(work)
@@ -302,7 +300,6 @@ async def _withdraw_turns(tx: Transaction, member: Member) -> None:
 
 async def _delete_items(tx: Transaction, member: Member) -> int:
     await tx.execute("DELETE FROM reasonings WHERE group_id = :group")  # any of it may be about them
-    await delete_all_answers(tx)
     # The bill stays whole, and their budget is counted from sums that do not name them.
     await tx.execute(
         "UPDATE charges SET member_id = '' WHERE group_id = :group AND member_id = :member", member=member.id

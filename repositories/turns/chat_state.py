@@ -65,6 +65,12 @@ class ChatState:
     with_files: Collection[int]
     unfinished: Sequence[UnfinishedTurn]
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing is being answered, or waits to be."""
+        is_waiting = any(each.state is TurnState.PENDING for each in self.unanswered.values())
+        return not (self.unfinished or is_waiting or any(each.is_queued for each in self.replies.values()))
+
 
 class ChatStateRepository(GroupRepository):
     """Reads a conversation as its own readers see it, with the questions and replies that the model no longer does."""

@@ -28,7 +28,7 @@ class TurnToolUse(NamedTuple):
 
 
 class TurnStatsRepository(GroupRepository):
-    """Reports turn counts and tool use, and whether the group has retracted anything since a revision."""
+    """Reports turn counts and tool use, and when the group last changed or retracted anything."""
 
     async def turns_by_day(self, first_day: int, day_length: int) -> list[DailyTurnCount]:
         rows = await self._db.fetch(
@@ -50,6 +50,7 @@ class TurnStatsRepository(GroupRepository):
 
         return await self._db.cached("revision", load)
 
-    async def has_retracted_since(self, revision: int) -> bool:
-        sql = "SELECT 1 FROM group_revisions WHERE id = :group AND retraction > :revision"
-        return bool(await self._db.fetch(sql, revision=revision))
+    async def last_retraction(self) -> int:
+        """The revision at which any process last edited, deleted or hid something in the group."""
+        rows = await self._db.fetch("SELECT retraction FROM group_revisions WHERE id = :group")
+        return int(rows[0][0]) if rows else 0

@@ -9,7 +9,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from bot.commands.framework.call import Reply
-from bot.core.clock import DAY, MINUTE
+from bot.core.clock import HOUR, MINUTE
+from repositories.turns.chat_state import ChatStateRepository
 from tests.actions.support import ARCHIVE, PICTURE, Share, answer_status_with
 from tests.support.loopback import HANG_TIMEOUT, eventually
 from tests.support.model import Calls, Cut, Finishes, Gate, Refuses
@@ -101,16 +102,16 @@ async def test_what_is_sent_again_is_done_once_even_after_a_restart(stage, owner
         await stage.start()
 
     assert (len(stage.model.requests), len(stage.query("SELECT 1 FROM schedules"))) == (1, 1)
-    assert len(entries(await owner.open("playground"))) == 3
+    assert len(entries(await owner.open("playground"))) == 2
 
     page = await owner.open("playground")  # with no script, the same page may be sent again with other words
     for text in ("First", "First", "Second"):
         last = await owner.press(page, "Send", speaker="Ben", someone_else="Dara", text=text)
-    assert entries(last)[3:] == ["First", "Okay.", "Second", "Okay."]
+    assert entries(last)[2:] == ["First", "Okay.", "Second", "Okay."]
     assert "Ben: Second" in stage.model.last.text
 
 
-async def test_a_commands_answer_is_its_callers_alone_and_goes_with_an_erasure_or_after_a_day(stage, owner, admin):
+async def test_a_commands_answer_is_its_callers_alone_and_goes_with_an_erasure_or_after_an_hour(stage, owner, admin):
     hidden = stage.discord.channel(stage.server, "backstage", is_hidden=True)
     await stage.command(stage.ben, "memory add", hidden, text="The party is at the Grotto")
     await stage.command(stage.ben, "memory add", text="Ben keeps bees")
@@ -127,11 +128,42 @@ async def test_a_commands_answer_is_its_callers_alone_and_goes_with_an_erasure_o
         assert b"keeps bees" not in (await owner.open(path, chat="another")).body
 
     await stage.command(stage.ben, "privacy erase", confirm=True)
-    assert (entries(await owner.open("playground")), (await owner.open(export)).status) == ([], 404)
-    assert len(entries(await admin.say("Ana", "/status"))) == 1
-    stage.clock.advance(DAY)
-    await stage.run_periodic_task("housekeeping")
-    assert stage.query("SELECT 1 FROM command_answers") == []
+    assert ["no longer shown" in each for each in entries(await owner.open("playground"))] == [True] * 3
+    assert (await owner.open(export)).status == 404
+    stage.clock.advance(HOUR)
+    assert entries(await owner.open("playground")) == []
+
+
+async def test_an_answer_outlasts_talk_but_not_what_it_quotes_and_is_never_stored(stage, owner, admin):
+    await admin.say("Ana", "/help")
+    code = entries(await owner.say("Ana", "/group invite"))[-1].split("/group link ")[1].split()[0]
+    assert not any(code.encode() in each.read_bytes() for each in stage.data_dir.rglob("*") if each.is_file())
+
+    async def forget():
+        [(fact,)] = stage.query("SELECT id FROM facts WHERE text LIKE '%bees%'")
+        await stage.command(stage.ben, "memory forget", id=str(fact))
+
+    async def lose_the_channel():
+        stage.discord.set_viewer(stage.general, stage.ada, False)
+        await stage.settle()
+
+    for word, retract in (("bees", forget), ("goats", lose_the_channel)):
+        await stage.command(stage.ben, "memory add", text=f"Ben keeps {word}")
+        await admin.say("Ana", "/memory list")
+        assert word in (await admin.say("Ana", "Hello")).text
+        async with following(admin) as stream:
+            await next_event(stream, word)
+            await retract()
+            assert word not in (await next_event(stream, "no longer shown")).text
+    assert "no longer shown" not in entries(await admin.open("playground"))[0]
+
+
+async def test_an_idle_window_does_not_read_its_transcript_again(stage, owner, monkeypatch):
+    await owner.say("Ana", "Hello")
+    async with following(owner) as stream:
+        await next_event(stream)
+        monkeypatch.delattr(ChatStateRepository, "since")  # a read would end the stream
+        assert [await stream.readline() for _ in range(5)] == [b"\n", b":\n", b"\n", b":\n", b"\n"]
 
 
 async def test_a_button_acts_for_whoever_got_it_and_one_who_opts_out_gets_a_sentence(stage, admin):
@@ -217,12 +249,13 @@ async def test_a_restart_finishes_a_reply_in_its_place_and_says_which_command_it
     stage.model.will("Half\n", gate := Gate())
     await post(owner, text="Hello")
     await gate.reached.wait()
-    command = asyncio.create_task(post(owner, text="/status"))
+    command = asyncio.create_task(post(owner, key="c" * 16, text="/status"))
     await eventually(lambda: callers)
     assert len((await owner.open("playground")).soup.select("article[aria-busy]")) == 2
 
     await stage.start()
     await asyncio.gather(command, return_exceptions=True)
+    await post(owner, key="c" * 16, text="/status")  # as the page's script does, having had no answer
     await eventually(lambda: not stage.query("SELECT 1 FROM turns WHERE finished_at IS NULL"))
 
     *exchange, cut_short = entries(await owner.open("playground"))

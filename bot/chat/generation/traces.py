@@ -28,4 +28,4 @@ class TurnTraceCache:
 
     async def find(self, store: GroupStore, turn_id: str) -> TurnTrace | None:
         revision, trace = self._traces.get(turn_id, (0, None))
-        return None if await store.turn_stats.has_retracted_since(revision) else trace
+        return None if await store.turn_stats.last_retraction() > revision else trace

@@ -8,6 +8,7 @@ from bot.core.messages import ChannelInfo, ChatWorkspace
 from bot.core.platform.protocol import Button
 from repositories.groups.group import Group
 from repositories.records import Disposition, Role, TurnState
+from repositories.storage import GroupStore
 from tools import OutgoingFile
 
 WEB = "web"
@@ -67,6 +68,22 @@ class WebCommandAnswer:
 
 
 @dataclass(frozen=True, slots=True)
+class CommandUse:
+    """One use of a command in the playground, and its answer once it has one."""
+
+    conversation_id: str
+    id: str
+    viewer_id: str  # who was signed in
+    speaker: str  # in whose name it was given, and so are its answer's buttons
+    command: str  # without its options, which may hold a secret
+    asked_at: int
+    answer: WebCommandAnswer | None = None
+    is_private: bool = True
+    valid_through: int | None = None  # the group's last retraction when it was answered. None: it quotes nothing
+    is_withdrawn: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class WebChatEndEvent:
     """The last event of every stream, which says what became of the message."""
 
@@ -86,16 +103,19 @@ class WebChatBackend(Protocol):
         """Stream the answer to this utterance alone. Once begun, it runs to its end even if nobody listens any more."""
 
     async def submit(self, said: WebUtterance, key: str, viewer_id: str) -> Disposition | None:
-        """Store a message and start its turn, or run a command and store its answer for the viewer.
+        """Store a message and start its turn, or run a command and keep its answer for the viewer.
 
         `key` becomes its id, and a second call with the same one does nothing. A command has no disposition.
         """
+
+    async def command_uses(self, store: GroupStore, conversation_id: str, viewer_id: str) -> list[CommandUse]:
+        """The chat's latest commands that this viewer may see."""
 
     async def wait_for_replies(self, conversation_id: str) -> None:
         """Return once the turns that the chat is owed now have ended."""
 
     def text_so_far(self, conversation_id: str) -> tuple[str, str] | None:
-        """The id of the turn that is being written there, and what it has shown. Only that is not stored."""
+        """The id of the turn that is being written there, and what it has shown."""
 
     def watch(self, conversation_id: str) -> AsyncGenerator[None]:
         """Yield whenever the chat may have changed, until the server shuts down."""

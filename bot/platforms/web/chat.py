@@ -10,11 +10,13 @@ from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.chat.triggers import RecoveryTrigger
-from bot.commands.framework.router import CommandRouter
+from bot.commands.framework.call import Reply
+from bot.commands.framework.router import CommandRouter, PublicErrorReply
 from bot.commands.framework.text_syntax import find_command, looks_like_command
 from bot.core.messages import BotAddressedBy, CommandCaller, IncomingMessage
 from bot.core.platform.web_chat import (
     WEB,
+    CommandUse,
     WebChatEndEvent,
     WebChatEvent,
     WebCommandAnswer,
@@ -22,11 +24,13 @@ from bot.core.platform.web_chat import (
     WebUtterance,
 )
 from bot.core.transcript import one_line
+from bot.platforms.web.answers import CommandAnswerCache
 from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
 from locales import Refusal
 from repositories.db.database import storable
-from repositories.messages.command_answers import AnswerButton, CommandAnswer
+from repositories.installation.command_receipts import InstallationCommandReceiptRepository
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, TurnState
+from repositories.storage import GroupStore
 from repositories.turns.queue import TurnRecord
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 2.0  # seconds between two looks at a chat
@@ -53,9 +57,13 @@ class WebChat:
     platform: WebPlatform
     intake: Intake
     router: CommandRouter
+    receipts: InstallationCommandReceiptRepository
     bot_name: str
     _windows: dict[asyncio.Event, str] = field(default_factory=dict)  # each with the id of the chat that it shows
     _is_closed: bool = False
+
+    def __post_init__(self) -> None:
+        self._answers = CommandAnswerCache(self.intake.clock)
 
     # The API
 
@@ -114,6 +122,9 @@ class WebChat:
         finally:
             self._wake(said.channel.id)
 
+    async def command_uses(self, store: GroupStore, conversation_id: str, viewer_id: str) -> list[CommandUse]:
+        return await self._answers.shown_to(store, conversation_id, viewer_id)
+
     async def wait_for_replies(self, conversation_id: str) -> None:
         await asyncio.wait([self.intake.tasks.spawn(self.intake.handle(RecoveryTrigger(conversation_id)))])
 
@@ -155,29 +166,35 @@ class WebChat:
         return disposition
 
     async def _run_once(self, said: WebUtterance, room: Room, key: str, viewer_id: str) -> None:
-        """Run a command and store its answer, unless a request with this key has begun to."""
-        caller, answers = self._caller(said), room.store.command_answers
-        use = CommandAnswer(room.id, key, viewer_id, self._command_name(said.text), caller.at)
-        if not await answers.begin(use):
+        """Run a command and keep its answer, unless a request with this key has begun to."""
+        if self._answers.has(room.id, key):
             return
+        caller = self._caller(said)
+        use = CommandUse(room.id, key, viewer_id, caller.member.name, self._command_name(said.text), caller.at)
+        self._answers.put(use)
         self._wake(room.id)
-        reply = await self.router.run_line(caller, said.text)
+        try:
+            if await self.receipts.claim(room.id, key, caller.at):
+                reply = await self.router.run_line(caller, said.text)
+            else:  # it began before a restart, and the browser never heard how it ended
+                texts = room.texts_for(caller.member, self.router.catalog.preferred(caller.languages))
+                reply = PublicErrorReply(texts("dashboard.playground.interrupted"), is_error=True)
+            self._answers.put(await self._answered(use, reply, room, caller))
+        except BaseException:
+            self._answers.drop(use)  # or it would seem to run still
+            raise
+
+    async def _answered(self, use: CommandUse, reply: Reply, room: Room, caller: CommandCaller) -> CommandUse:
+        quotes_nothing = reply.is_receipt or isinstance(reply, PublicErrorReply) or use.command == "help"
+        valid_through = None if quotes_nothing else await room.store.turn_stats.last_retraction()
         if (file := reply.file) and file.is_picture and not reply.is_private:  # it stays, as in any other chat
             bot = Member(SELF_ID, self.bot_name, AuthorKind.SELF)
             await SidePost.of_file(file, "").record(
-                room, self.platform, f"{key}-file", bot, self.intake.clock(), (caller.member.id,)
+                room, self.platform, f"{use.id}-file", bot, self.intake.clock(), (caller.member.id,)
             )
             file = None
-        buttons = (AnswerButton(each.label, caller.member.name, each.line) for each in reply.buttons if each.is_enabled)
-        answer = replace(
-            use,
-            text="" if reply.is_receipt else storable(reply.text),
-            is_error=reply.is_error,
-            is_private=reply.is_private,
-            buttons=tuple(buttons),
-            file_name=file.name if file else None,
-        )
-        await answers.finish(answer, file.data if file else None)
+        answer = WebCommandAnswer("" if reply.is_receipt else storable(reply.text), reply.is_error, reply.buttons, file)
+        return replace(use, answer=answer, is_private=reply.is_private, valid_through=valid_through)
 
     def _command_name(self, line: str) -> str:
         try:

@@ -51,7 +51,6 @@ LEFT_OUT = {
     "permission_sets": "an item's line holds its own, and a conversation gets its from the platform",
     "period_summaries": "made again from messages",
     "document_vectors": "made again from documents",
-    "command_answers": "shown for a day, mostly to one admin alone",
     "resets": "kept only to undo one; what they changed is archived",
     **dict.fromkeys(("erasures", "purges"), "they outlive the group"),
     "mappings": "only an owner or an admin gives a conversation to a group",

@@ -62,9 +62,11 @@ async def events(context: PageContext) -> Stream:
 
     async def stream() -> Stream:
         sent: Transcript | None = None
+        stamp: object = None
         async with contextlib.aclosing(context.backend.chat.watch(channel.id)) as looks:
             async for _ in looks:
-                if (transcript := await reader.read(start)) == sent:
+                earlier, stamp = stamp, await reader.stamp()
+                if (sent and sent.is_settled and stamp == earlier) or (transcript := await reader.read(start)) == sent:
                     yield None
                     continue
                 before = {each.id: each for each in sent.entries} if sent else {}
@@ -77,8 +79,9 @@ async def events(context: PageContext) -> Stream:
 @page("playground/file")
 async def file(context: PageContext) -> OutgoingFile:
     store, chat_id, wanted = context.store, _channel(context).id, context.query["id"]
-    if answered := await store.command_answers.file(chat_id, wanted, context.access.principal.member.id, context.now):
-        name, data = answered
+    uses = await TranscriptReader(context, chat_id).command_uses()
+    if answered := next((each.answer.file for each in uses if each.id == wanted and each.answer), None):
+        name, data = answered.name, answered.data
     elif (message := await context.message(chat_id, wanted)) and (kept := await store.media.read(chat_id, wanted)):
         name, data = caption_and_file_name(message)[1], kept
     else:

@@ -10,10 +10,11 @@ from bot.chat.credits import find_source
 from bot.chat.rooms import Room
 from bot.core.clock import to_datetime
 from bot.core.messages import MessageExtraKind
+from bot.core.platform.web_chat import CommandUse
 from bot.services.explanations import reason_for
 from bot.web.dashboard.page_context import PageContext
 from repositories.audience.predicate import NO_HORIZON
-from repositories.messages.command_answers import CommandAnswer
+from repositories.memory.story import NO_END
 from repositories.personas.personas import Persona
 from repositories.records import AuthorKind, Disposition, Message, TimelinePosition, TurnState
 from repositories.turns.chat_state import ChatState, ReplyState, UnansweredQuestion, UnfinishedTurn
@@ -62,7 +63,7 @@ class Entry:
     notices: tuple[Notice, ...] = ()
     sources: tuple[Source, ...] = ()
     reply: ReplyState | None = None
-    answer: CommandAnswer | None = None
+    use: CommandUse | None = None
     is_unfinished: bool = False
     stopped_as: str | None = None  # in whose name Stop is pressed. None: there is nothing to stop
     may_ask_again: bool = False
@@ -76,6 +77,7 @@ class Transcript(NamedTuple):
     entries: Sequence[Entry]
     older: TimelinePosition | None
     is_full: bool  # it cannot grow at its old end
+    is_settled: bool  # no turn is waiting or under way
 
 
 @dataclass(frozen=True)
@@ -92,26 +94,38 @@ class TranscriptReader:
             return None
         return found[PAGE_SIZE - 1] if len(found) > PAGE_SIZE else BEGINNING
 
+    async def command_uses(self) -> list[CommandUse]:
+        context = self.context
+        viewer_id = context.access.principal.member.id
+        return await context.backend.chat.command_uses(context.store, self.conversation_id, viewer_id)
+
+    async def stamp(self) -> object:
+        """A value that is cheap to read, and changes whenever a settled transcript may have."""
+        context, here = self.context, self.conversation_id
+        return (
+            await context.store.turn_stats.last_known_revision(),
+            await context.store.chat_state.positions_before(here, NO_END, 1),
+            await self.command_uses(),
+            context.backend.chat.text_so_far(here),
+        )
+
     async def read(self, start: TimelinePosition) -> Transcript:
         context, here = self.context, self.conversation_id
         writing = context.backend.chat.text_so_far(here)  # first, or a turn that ends meanwhile would show no text
         state = await context.store.chat_state.since(here, start, MOST_MESSAGES)
         if is_full := len(state.messages) == MOST_MESSAGES:
             start = state.messages[0].position
-        answers = await context.store.command_answers.shown_to(
-            here, context.access.principal.member.id, start.sent_at, context.services.clock()
-        )
         room = await self._room()
         stored = {each.seq: await self._message(each, state, room) for each in state.messages}
-        has_stopped = ("stop", context.texts("commands.stop.done"))  # which the reply itself shows
-        others = [self._answer(each) for each in answers if (each.command, each.text) != has_stopped]
+        uses = [each for each in await self.command_uses() if each.asked_at >= start.sent_at]
+        others = [self._answer(each) for each in uses if not self._shows_by_its_effect(each)]
         for turn in state.unfinished:
             if turn.reply is None:
                 others.append(_in_progress(self._new_reply(turn, room), turn, writing))
             elif (entry := stored.get(turn.reply)) and entry.reply and entry.reply.ending is TurnState.PENDING:
                 stored[turn.reply] = _in_progress(entry, turn, writing)
         entries = sorted([*stored.values(), *others], key=lambda each: each.position)
-        return Transcript(self._with_times(entries), await self.page_before(start), is_full)
+        return Transcript(self._with_times(entries), await self.page_before(start), is_full, state.is_settled)
 
     async def _room(self) -> Room:
         """The group with its present personas, read as one whom both the chat and the viewer's own rights limit."""
@@ -171,13 +185,17 @@ class TranscriptReader:
         position = TimelinePosition(turn.horizon_at, NO_HORIZON)
         return Entry(f"turn-{turn.id}", "bot", position, name, persona=persona, is_stored=False)
 
-    def _answer(self, answer: CommandAnswer) -> Entry:
-        position = TimelinePosition(answer.asked_at, NO_HORIZON)
-        entry = Entry(answer.id, "answer", position, text=answer.text or "", is_stored=False, answer=answer)
-        if answer.text is not None:
-            return replace(entry, file_name=answer.file_name)
-        if answer.asked_at < self.context.services.started_at:
-            return replace(entry, notices=(Notice(self.context.texts("dashboard.playground.interrupted"), "bad"),))
+    def _shows_by_its_effect(self, use: CommandUse) -> bool:
+        if not (answer := use.answer):
+            return use.is_withdrawn and use.command == "stop"
+        return not (answer.text or answer.file) or answer.text == self.context.texts("commands.stop.done")
+
+    def _answer(self, use: CommandUse) -> Entry:
+        entry = Entry(use.id, "answer", TimelinePosition(use.asked_at, NO_HORIZON), is_stored=False, use=use)
+        if answer := use.answer:
+            return replace(entry, text=answer.text, file_name=answer.file.name if answer.file else None)
+        if use.is_withdrawn:
+            return replace(entry, notices=(Notice(self.context.texts("dashboard.playground.withdrawn")),))
         return replace(entry, is_unfinished=True)
 
     def _with_times(self, entries: Sequence[Entry]) -> list[Entry]:
