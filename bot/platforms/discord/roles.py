@@ -21,7 +21,7 @@ class DiscordRoleAndParentLookup:
     async def member_roles(self, home_id: str, member_id: str, *, refresh: bool) -> MemberRoles:
         if not is_account(member_id):
             return NO_ROLES
-        if not (guild := self.client.get_guild(snowflake(home_id))):
+        if not (guild := self.client.get_guild(snowflake(home_id))) or guild.unavailable:
             raise PlatformError("the server is out of sight")
         known = None if refresh else self.client.recent_members.get(guild.id, snowflake(member_id))
         if not (member := known or await request(_fetch(guild, snowflake(member_id)))):
