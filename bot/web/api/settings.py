@@ -67,11 +67,10 @@ async def _actor(access: GroupAccess, backend: WebBackend, texts: Texts, scope: 
 
 async def _setting(backend: WebBackend, actor: Actor, setting: declared.Setting[Any]) -> Setting:
     in_force, values = actor.room.settings, backend.services.setting_values
-    as_typed = await values.show(actor.room, setting, in_force[setting])
     return Setting(
         key=setting.key,
-        value=in_force[setting] if await values.choices(actor.room, setting) is None else as_typed,
-        as_typed=as_typed,
+        value=in_force[setting],
+        as_typed=await values.show(actor.room, setting, in_force[setting]),
         origin=in_force.origin(setting).value,
         per_conversation=setting.per_conversation,
         about=setting.about(actor.texts),
