@@ -36,8 +36,7 @@ class SceneRecapWorker:
     async def _run(self, job: BackgroundJob) -> None:
         jobs, room = self.storage.group(job.group_id).jobs, await self.rooms.find(job.conversation_id)
         try:
-            if room and room.group.id == job.group_id:
-                await self._catch_up(room)
+            is_complete = not room or room.group.id != job.group_id or await self._catch_up(room)
         except OverBudget:
             await jobs.note_failure(job, JobState.OVER_BUDGET)
             await jobs.postpone(job, self.clock() + RETRY_AT_LIMIT_AFTER)
@@ -46,12 +45,12 @@ class SceneRecapWorker:
             log.warning("recap_failed", conversation=job.conversation_id, attempt=job.attempt, cause=repr(error))
             await jobs.note_failure(job, JobState.FAILED)
             if job.attempt >= MOST_ATTEMPTS:
-                await jobs.cancel(job)
+                await jobs.give_up(job)
             return
-        await jobs.finish(job)
+        await (jobs.finish(job) if is_complete else jobs.give_up(job))
 
-    async def _catch_up(self, room: Room) -> None:
+    async def _catch_up(self, room: Room) -> bool:
         try:
-            await self.scene_recap_service.catch_up(room)
+            return await self.scene_recap_service.catch_up(room)
         except Refusal:  # a source changed while the model wrote, which is no reason to wait the first time
-            await self.scene_recap_service.catch_up(room)
+            return await self.scene_recap_service.catch_up(room)

@@ -70,7 +70,8 @@ class InstallationBacklogRepository:
         """How much waits in each queue."""
         [(triggers, turns, jobs)] = await self._db.fetch(
             """SELECT (SELECT COUNT(*) FROM triggers WHERE turn_id IS NULL) + (SELECT COUNT(*) FROM redos),
-                      (SELECT COUNT(*) FROM turns WHERE finished_at IS NULL), (SELECT COUNT(*) FROM jobs)"""
+                      (SELECT COUNT(*) FROM turns WHERE finished_at IS NULL),
+                      (SELECT COUNT(*) FROM jobs WHERE backlog > 0)"""
         )
         return {"triggers": triggers, "turns": turns, "jobs": jobs}
 

@@ -22,6 +22,7 @@ class JobState(StrEnum):
     UNDER_WAY = ""
     FAILED = "failed"
     OVER_BUDGET = "over_budget"
+    GIVEN_UP = "given_up"  # until it is requested again
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,12 +130,18 @@ class JobRepository(GroupRepository):
     async def note_failure(self, job: BackgroundJob, state: JobState) -> None:
         await self._db.execute(f"UPDATE jobs SET failure = :failure WHERE {THIS_JOB}", failure=state, **job.params)
 
+    async def give_up(self, job: BackgroundJob) -> None:
+        """Stop trying a requested job. Its row stays to say so, with no backlog until the next request."""
+        sql = f"""UPDATE jobs SET backlog = CASE WHEN backlog > :seen THEN 1 ELSE 0 END,
+                      attempts = 0, due_at = 0, failure = '' WHERE {THIS_JOB}"""
+        await self._db.execute(sql, seen=job.backlog, **job.params)
+
     async def state(self, kind: str, conversation_id: str) -> JobState | None:
         """None if there is no such job."""
         rows = await self._db.fetch(
-            f"SELECT failure FROM jobs WHERE {THIS_JOB}", conversation=conversation_id, kind=kind
+            f"SELECT failure, backlog FROM jobs WHERE {THIS_JOB}", conversation=conversation_id, kind=kind
         )
-        return JobState(rows[0][0]) if rows else None
+        return next((JobState(failure) if backlog else JobState.GIVEN_UP for failure, backlog in rows), None)
 
     async def cancel(self, job: BackgroundJob) -> None:
         await self._db.execute(f"DELETE FROM jobs WHERE {THIS_JOB}", **job.params)
@@ -152,7 +159,7 @@ class InstallationJobRepository:
 
         Unless the job is advanced, it comes due again, later with each attempt.
         """
-        due = "SELECT group_id, conversation_id, kind FROM jobs WHERE kind = :kind AND due_at <= :now"
+        due = "SELECT group_id, conversation_id, kind FROM jobs WHERE kind = :kind AND due_at <= :now AND backlog > 0"
         if not await self._db.fetch(f"{due} LIMIT 1", kind=kind, now=now):
             return None
         sql = f"""UPDATE jobs SET attempts = attempts + 1, due_at = :now + :lease * (attempts + 1)

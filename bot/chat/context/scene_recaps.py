@@ -77,16 +77,15 @@ class SceneRecapService:
     async def request(self, room: Room) -> None:
         await room.store.jobs.request(RECAP_JOB, room.id)
 
-    async def catch_up(self, room: Room) -> None:
-        """Find new scene breaks and write the recaps that are due. Raises what `StoryRecapper` does."""
+    async def catch_up(self, room: Room) -> bool:
+        """Find new scene breaks and write the recaps that are due. Returns and raises what `StoryRecapper` does."""
         async with self._locks.hold(room.id):
             writer = self._writer(room)
             await writer.model.refresh()
             await SceneBreakFinder(room.store, room.id, writer).run()
             if len(self._refusal_counts) > MOST_REFUSAL_COUNTS:
                 self._refusal_counts.clear()
-            if self.recaps_automatically(room):
-                await self._recapper(room, self._refusal_counts).catch_up()
+            return not self.recaps_automatically(room) or await self._recapper(room, self._refusal_counts).catch_up()
 
     async def redo(self, room: Room, scene: Scene, member: Member) -> None:
         if not self._redo_limiter.take(room.group.id, self._clock()):

@@ -42,7 +42,8 @@ class StoryRecapper:
     _declined: list[TimelineStretch] = field(default_factory=list)
     _incomplete: set[Scene] = field(default_factory=set)
 
-    async def catch_up(self) -> None:
+    async def catch_up(self) -> bool:
+        """Write what is due. Returns False if a passage was left out, because the model keeps refusing it."""
         story = await self._story()
         for scene in story.included:
             if not story.current(scene):
@@ -52,6 +53,7 @@ class StoryRecapper:
         await self._merge()
         if self._declined:
             raise NoUsableSummary
+        return not self._incomplete
 
     async def redo(self, scene: Scene) -> None:
         """Read an ended scene again, as far as its messages are still there, and make the result current."""
