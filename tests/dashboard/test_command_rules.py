@@ -24,6 +24,7 @@ COMMANDS_BY_ACTION = {
     "sharing/nickname/add": "names add",
     "sharing/nickname/remove": "names remove",
 }
+NOT_HERE = "This group's access rules do not allow that here."
 RULES = ("rules.txt", b"Mooring costs nine crowns.")
 
 
@@ -47,11 +48,11 @@ async def test_a_command_that_is_kept_to_another_channel_is_refused(stage, admin
     galley = stage.discord.channel(stage.server, "galley")
 
     for action, command in COMMANDS_BY_ACTION.items():
-        assert "command_not_here" not in await post(action, id="none"), action
+        assert NOT_HERE not in await post(action, id="none"), action
         await stage.command(stage.ada, "access allow", channel=galley, command=command)
-        assert "command_not_here" in await post(action, id=document), action
+        assert await post(action, id=document) == NOT_HERE, action
     await stage.command(stage.ada, "access allow", channel=galley, command="docs")
-    assert "command_not_here" in (await admin.press(await admin.open("documents"), "Upload", file=RULES)).notice
+    assert NOT_HERE in (await admin.press(await admin.open("documents"), "Upload", file=RULES)).notice
 
 
 async def test_blank_or_malformed_input_is_refused_as_the_command_refuses_it(post):

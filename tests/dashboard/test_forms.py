@@ -6,6 +6,7 @@ import re
 import pytest
 
 from bot.core.clock import HOUR
+from bot.jobs.scene_recaps import MOST_ATTEMPTS
 from bot.web.dashboard.serving import ROUTES
 from bot.web.dashboard.wording import PREFIX
 from init.backups.create import make_backup
@@ -15,6 +16,9 @@ from repositories.storage import open_storage
 from tests.story.conftest import Tale
 from tests.support.api import OWNER_TOKEN, ApiClient
 from tests.support.dashboard import link_in
+from tests.support.discord import Session
+from tests.support.discord_permissions import add_role
+from tests.support.loopback import eventually
 from tests.support.model import Refuses
 
 ACTIONS = [route for route in ROUTES if route.method == "POST"]
@@ -163,6 +167,21 @@ async def test_sign_ins_outlast_a_restart_but_not_what_they_rest_on(stage, new_t
     assert stage.query("SELECT 1 FROM dashboard_sessions") == []
 
 
+async def test_an_admin_stays_signed_in_while_discord_has_not_described_their_server(stage, admin, monkeypatch):
+    page = await admin.open("facts")
+    await stage.kill()
+    with monkeypatch.context() as patch:
+        send = Session.send
+        patch.setattr(Session, "send", lambda to, event, data: event == "GUILD_CREATE" or send(to, event, data))
+        await stage.start(wait=False)
+        await eventually(lambda: stage.client.guilds)
+        waiting = await admin.press(page, "Remember", text="Tea is at five")
+    assert (waiting.status, "Tea is at five" in waiting.text) == (503, True)
+
+    await stage.start()
+    assert (await admin.press(page, "Remember", text="Tea is at five")).notice == "Remembered."
+
+
 async def test_a_purge_ends_its_admins_sessions_and_a_restore_ends_all(stage, owner, admin, tmp_path):
     await make_backup(
         stage.data_dir, stage.variables.get("DATABASE_URL"), {}, backup := tmp_path / "backup.zip", stage.clock()
@@ -192,13 +211,17 @@ async def test_a_setting_cannot_name_what_does_not_exist_and_shows_a_persona_by_
     assert "“roll_dice”?" in (await stage.command(stage.ada, "config set", key="disabled_tools", value="rolldice")).text
     await api.ok("PUT", "settings/disabled_tools", {"value": ["remember", "web_search", "generate_image"]})
 
-    assert (await api.ok("PUT", "settings/default_persona", {"value": "morag"}))["value"] == "Morag"
+    [(persona_id,)] = stage.query("SELECT id FROM personas")
+    for typed in (persona_id, "morag"):
+        setting = await api.ok("PUT", "settings/default_persona", {"value": typed})
+        assert (setting["value"], setting["as_typed"]) == (persona_id, "Morag")
     await stage.command(stage.ada, "persona edit", name="Morag", new_name="Moira")
     assert "Moira" in (await stage.command(stage.ada, "config view", key="default_persona")).text
     assert (await admin.open("settings")).soup.select_one("#setting-default_persona [selected]").text == "Moira"
 
 
-async def test_a_scene_is_ended_and_its_recap_is_followed_until_it_is_written(stage, admin):
+@pytest.mark.parametrize("failure", [Refuses(400), ""])
+async def test_a_scene_is_ended_and_its_recap_is_followed_until_it_is_written(stage, admin, failure):
     tale = Tale(stage)
     await tale.tell("@bot we sail to ORKNEY")
     stale = await admin.open("scenes")
@@ -208,13 +231,48 @@ async def test_a_scene_is_ended_and_its_recap_is_followed_until_it_is_written(st
     await tale.tell("@bot we land")
     assert "ended already" in (await admin.press(stale, "End this scene")).notice
 
-    stage.model.responder = lambda _: [Refuses(400)]
+    stage.model.responder = lambda _: [failure]
     await tale.work()
-    Tale(stage)  # which mends the model
     page = await admin.open("scenes")
-    assert ("could not write" in page.text, page.soup.select("[data-refreshes]")) == (True, [])
+    assert ("will try again" in page.text, page.soup.select("[data-refreshes]")) == (True, [])
+    for _ in range(MOST_ATTEMPTS):
+        stage.clock.advance(HOUR)
+        await tale.work()
+    page = await admin.open("scenes")
+    assert "has stopped trying" in page.text
+    Tale(stage)  # which mends the model
     page = await admin.press(page, "Write the recap now")
     assert ("ORKNEY" in page.text, "could not write" in page.text) == (True, False)
+
+    await tale.command("scene end")
+    await tale.work()
+    assert stage.query("SELECT 1 FROM jobs WHERE kind = 'recaps'") == []
+
+
+async def test_a_scenes_form_stays_with_its_conversation_when_another_becomes_the_first(stage, admin, edits):
+    page = await admin.open("scenes")
+    await stage.say(stage.ben, "@bot hello", stage.discord.channel(stage.server, "anchorage"))
+
+    await admin.press(page, "Rename", "#scene-1", name="Crossing")
+    assert stage.query("SELECT name FROM scenes WHERE name <> ''") == [("Crossing",)]
+
+
+async def test_a_stale_choice_of_who_sees_what_undoes_no_newer_one(stage, admin):
+    add_role(stage.discord, stage.server, "crew", holders=[stage.ada])
+    await stage.settle()
+    general = {"conversation": stage.query("SELECT conversation_id FROM messages")[0][0]}
+    listing, one = await admin.open("sharing"), await admin.open("sharing", **general)
+    asked = await admin.press(listing, "Choose", role=f"discord:{stage.server.roles['crew']}")
+    await admin.press(asked, "Make it the members' role")
+    await admin.press(one, "Save", audience="restricted")
+
+    for stale, label, chosen, newer in [
+        (listing, "Choose", "[selected]", "crew"),
+        (one, "Save", "[checked]", "restricted"),
+    ]:
+        page = await admin.press(stale, label)
+        assert "Nothing was done" in page.notice
+        assert newer in str(page.soup.select_one(f"[data-refused] {chosen}"))
 
 
 def test_each_rewording_stands_for_a_text_and_names_no_command():

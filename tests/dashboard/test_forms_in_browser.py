@@ -51,9 +51,16 @@ async def test_typing_survives_another_rows_save_a_refusal_an_outage_and_another
     await page.reload()  # the draft still knows what it was changed from
     await press(page, "Save")
     await page.locator(".conflict", has_text="A pilot.").wait_for()
+    await page.reload()  # their version is out of sight again, so it is not saved over
+    await press(page, "Save")
+    await page.locator(".conflict", has_text="A pilot.").wait_for()
     await press(page, "Save")
     [persona] = await stage.storage.group(tab.group).personas.all()
     assert (persona.prompt, persona.trigger_words) == ("A cook.", ("lamp", "oil"))
+
+    await go(page, "Playground")
+    await page.get_by_label("Message", exact=True).fill("/model key openai small sk-harbour")
+    assert "sk-harbour" not in await page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
 
 async def test_a_double_click_a_destroying_button_a_large_file_and_a_page_that_refreshes(stage, new_tab, page):
@@ -133,11 +140,13 @@ async def test_an_admin_comes_back_to_their_text_through_a_new_link_and_nobody_e
     stage.clock.advance(12 * HOUR)
     await press(page, "Remember")
     await page.get_by_text("Not saved: your sign-in has ended").wait_for()
-    await page.close()
 
-    await enter(page := await browser.new_page(), await new_link())
-    await press(page, "Remember")
-    await page.locator(".fact", has_text="Tea is at five").wait_for()
+    await enter(second := await browser.new_page(), await new_link())
+    await press(second, "Remember")
+    await second.locator(".fact", has_text="Tea is at five").wait_for()
+    await page.wait_for_function("() => localStorage.length === 1")  # who is signed in, and no draft
+    await page.reload()  # leaving the first tab does not bring back what the second has saved
+    assert await page.locator("#new textarea").input_value() == ""
 
     await begin_a_fact(page, "A private thought")
     await sign_in(owners := await browser.new_page(), f"http://127.0.0.1:{port}/dashboard/sign-in")

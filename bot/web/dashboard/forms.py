@@ -87,7 +87,7 @@ class FormData:
         return changed
 
     def require_seen(self, stored: Mapping[str, FieldValue]) -> None:
-        """Raise `EditConflict` unless the page showed what is stored now. This is for an action that removes it."""
+        """Raise `EditConflict` unless the page showed what is stored now. For an action that replaces all of it."""
         self._refuse_if_outdated(stored, stored)
 
     def _refuse_if_outdated(self, names: Collection[str], stored: Mapping[str, FieldValue]) -> None:

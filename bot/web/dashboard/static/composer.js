@@ -22,9 +22,13 @@ function load(area, name) {
   }
 }
 
+const WITH_A_KEY = /^\W*model\s+(key|mykey|secret)\b/i; // commands that are never kept in the browser
+
 function store(area, name, value) {
+  const mayBeKept = ({ text }) => !WITH_A_KEY.test(text);
+  const kept = Array.isArray(value) ? value.filter(mayBeKept) : mayBeKept(value) ? value : { ...value, text: "" };
   try {
-    window[area].setItem(storageKey(name), JSON.stringify({ at: Date.now(), value }));
+    window[area].setItem(storageKey(name), JSON.stringify({ at: Date.now(), value: kept }));
   } catch {}
 }
 

@@ -2,6 +2,7 @@
 //
 // A draft is in localStorage, so that it is there in the new tab in which an admin signs in again. It holds the
 // fields that were changed, each with the digest of what was changed from, by which the server finds a conflict.
+// It also holds its form's `once`, so the server takes it as the same form in whichever tab it is sent from.
 
 const DRAFT = "kith.draft ", PERSON = "kith.person", SENT = "kith.sent";
 const DRAFT_LIFETIME = 7 * 24 * 60 * 60 * 1000;
@@ -10,7 +11,7 @@ const BUSY_FOR = 3000; // after which a form that led to a download may be sent 
 
 const { person } = document.body.dataset;
 const { root, ...texts } = document.querySelector("#form-texts")?.dataset ?? {};
-const edited = new Map(); // for each form typed into here, the fields that count as changed whatever the page says
+const edited = new Map(); // for each form typed into here, the fields of its refused draft, which still count as changed
 let cleared = null; // the form that is being sent after its check
 
 // A browser may forbid storage, or have no room. The forms work all the same.
@@ -24,11 +25,12 @@ function attempt(work) {
 
 const hidden = (form, name) => form.querySelector(`[type=hidden][name="${CSS.escape(name)}"]`);
 const isTickable = (control) => control.matches("[type=checkbox], [type=radio]");
-const valueOf = (control) => (isTickable(control) ? control.checked : control.value);
+const valueOf = (control) => (isTickable(control) && !control.checked ? "" : control.value);
+const isOffered = (control, value) => !control.matches("select") || [...control.options].some((each) => each.value === value);
 
 function initialValueOf(control) {
   if (control.matches("select")) return (control.querySelector("[selected]") ?? control.options[0])?.value ?? "";
-  return isTickable(control) ? control.defaultChecked : control.defaultValue;
+  return isTickable(control) ? (control.defaultChecked ? control.value : "") : control.defaultValue;
 }
 
 /** The controls that a person fills in, as a map from each name to those that have it. */
@@ -50,17 +52,20 @@ function draftKey(form) {
 
 function saveDraft(form) {
   if (!form?.matches("[data-keeps-draft]")) return;
-  if (!edited.has(form)) edited.set(form, new Set());
+  if (!edited.has(form)) edited.set(form, []);
+  const refused = (name) => edited.get(form).find((each) => each.name === name);
   const changed = [...fieldsOf(form)].filter(
-    ([name, controls]) => edited.get(form).has(name) || controls.some((each) => valueOf(each) !== initialValueOf(each)),
+    ([name, controls]) => refused(name) || controls.some((each) => valueOf(each) !== initialValueOf(each)),
   );
   // A tick alone is no work to keep, unless it edits something.
   const isWorthKeeping = changed.some(([name, [first]]) => !isTickable(first) || hidden(form, `seen.${name}`));
-  const fields = changed.map(([name, controls]) => ({ name, values: controls.map(valueOf), seen: hidden(form, `seen.${name}`)?.value }));
+  // Only the page that shows a conflict may save over it. On any later one, the draft meets the conflict again.
+  const seen = (name) => refused(name)?.seen ?? hidden(form, `seen.${name}`)?.value;
+  const fields = changed.map(([name, controls]) => ({ name, values: controls.map(valueOf), seen: seen(name) }));
   if (!isWorthKeeping) form.querySelector(".form-message.draft")?.remove();
   attempt(() => {
     if (localStorage.getItem(PERSON) !== person) return; // they have signed out in another tab
-    if (isWorthKeeping) localStorage.setItem(draftKey(form), JSON.stringify({ at: Date.now(), fields }));
+    if (isWorthKeeping) localStorage.setItem(draftKey(form), JSON.stringify({ at: Date.now(), once: hidden(form, "once").value, fields }));
     else localStorage.removeItem(draftKey(form));
   });
 }
@@ -70,7 +75,8 @@ function restoreDraft(form) {
   if (!draft) return;
   if (form.matches("[data-refused]")) {
     // The server has put the text back itself, so it no longer differs from the page's own.
-    edited.set(form, new Set(draft.fields.map(({ name }) => name)));
+    edited.set(form, draft.fields);
+    hidden(form, "once").value = draft.once;
     return saveDraft(form);
   }
   const fields = fieldsOf(form);
@@ -81,11 +87,16 @@ function restoreDraft(form) {
       controls.at(-1).after((controls[controls.length] = controls.at(-1).cloneNode()));
     }
     if (controls.every((control, place) => valueOf(control) === (values[place] ?? ""))) continue;
-    controls.forEach((control, place) => (control[isTickable(control) ? "checked" : "value"] = values[place] ?? ""));
+    if (!isOffered(controls[0], values[0])) continue;
+    controls.forEach((control, place) => {
+      if (isTickable(control)) control.checked = values.includes(control.value);
+      else control.value = values[place] ?? "";
+    });
     if (seen) hidden(form, `seen.${name}`)?.setAttribute("value", seen);
     isRestored = true;
   }
   if (!isRestored) return attempt(() => localStorage.removeItem(draftKey(form)));
+  hidden(form, "once").value = draft.once;
   for (let around = form; (around = around.parentElement.closest("details")); ) around.open = true;
   sayUnsaved(form);
   form.dispatchEvent(new Event("draft-restored", { bubbles: true }));
@@ -164,20 +175,14 @@ async function send(form, submitter) {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.getAttribute("method") !== "post" || form === cleared) return;
-  if (event.defaultPrevented) {
-    // The page's own script sends it, and may send the same words again on purpose.
-    hidden(form, "once")?.setAttribute("value", crypto.getRandomValues(new Uint32Array(2)).join(""));
-    edited.delete(form);
-    return saveDraft(form);
-  }
+  if (form.getAttribute("method") !== "post" || form === cleared || event.defaultPrevented) return;
   event.preventDefault();
   if (!form.hasAttribute("aria-busy")) send(form, event.submitter);
 });
 
 document.addEventListener("input", ({ target }) => saveDraft(target.form));
 
-addEventListener("pagehide", () => [...edited.keys()].forEach(saveDraft)); // a script may have changed a field
+addEventListener("pagehide", () => [...edited.keys()].forEach(saveDraft)); // another tab may have put its own in their place
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // it may have been saved since
 
 if (person) {
@@ -186,6 +191,11 @@ if (person) {
     if (key !== PERSON || oldValue !== person) return;
     dropEverything([sessionStorage]);
     location.replace(`${root}/sign-in`);
+  });
+  addEventListener("storage", ({ key, oldValue, newValue }) => {
+    // Another tab has saved or discarded what was typed here, so closing this one must not bring it back.
+    const form = [...edited.keys()].find((each) => draftKey(each) === key);
+    if (form && !newValue && JSON.parse(oldValue).once === hidden(form, "once").value) edited.delete(form);
   });
   attempt(tidyDrafts);
   document.querySelectorAll("form[data-keeps-draft]").forEach(restoreDraft);

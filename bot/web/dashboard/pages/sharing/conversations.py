@@ -153,6 +153,7 @@ async def declare(context: PageContext) -> RedirectBack:
     scope, subject = await _subject(context)
     if (mode := DECLARATIONS.get(wanted := context.form["audience"])) is None:
         raise Refusal("dashboard.sharing.no_choice")
+    context.form.require_seen({"audience": subject.sharing.name.lower()})
     if mode is subject.sharing and not subject.follows_id:  # declaring it again would move the time that it holds from
         return RedirectBack(context.texts("dashboard.sharing.unchanged"), {"ask": ""})
     if _widens(subject, _as_declared(scope, subject, mode)) and not context.form["confirmed"]:
@@ -174,8 +175,9 @@ async def choose_role(context: PageContext) -> RedirectBack:
     await context.authorise(COMMAND)
     rooms, role_id = context.services.rooms, context.form["role"] or EVERYONE
     name = sharing.role_names(rooms, context.room).get(role_id)
-    is_new = role_id != (await context.store.audiences.summary()).members_role_id
-    if name and is_new and not context.form["confirmed"]:
+    chosen = (await context.store.audiences.summary()).members_role_id
+    context.form.require_seen({"role": chosen or ""})
+    if name and role_id != chosen and not context.form["confirmed"]:
         return RedirectBack(query={"role": role_id})
     await sharing.set_members_role(rooms, context.room, role_id)
     done = "commands.group.audience.members_role" if name else "dashboard.sharing.role.cleared"
