@@ -29,7 +29,8 @@ CONVERSATIONS = f"""
            origin.access, sets.permissions, origin.parent_id, {DECLARED}
     FROM {ORIGIN} LEFT JOIN permission_sets sets ON sets.group_id = origin.group_id AND sets.number = origin.access
     WHERE origin.group_id = :group"""
-WITH_THREADS = "group_id = :group AND :id IN (id, follows_id)"
+# Not a thread that is declared open by itself: its past would reach further than its channel's.
+WITH_THREADS = "group_id = :group AND (id = :id OR follows_id = :id AND COALESCE(declared_open, 0) = 0)"
 IN_IT_OR_A_THREAD = f"group_id = :group AND conversation_id IN (SELECT id FROM conversations WHERE {WITH_THREADS})"
 ITEM_TABLES, MESSAGE_TABLES = ("provenance", "documents"), ("messages", "plugin_data")
 

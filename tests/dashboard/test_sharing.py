@@ -67,6 +67,23 @@ async def test_sharing_is_explained_and_is_widened_only_after_a_question(stage, 
     assert "cannot change" in (await admin.request("POST", "sharing/declare", data=form)).notice
 
 
+async def test_sharing_a_channels_past_does_not_publish_that_of_a_thread_which_is_open_by_itself(stage, server, admin):
+    thread, deck = stage.discord.thread(server.deck, "names", stage.ben), f"discord:{server.deck.id}"
+    conversations = stage.storage.group(admin.group).conversations
+    await stage.say(stage.ben, "Hello", server.deck)
+    await conversations.declare(deck, False)
+    await stage.say(stage.ben, "The boat is called Puffin", thread)
+    await conversations.declare(deck, None)
+    await conversations.declare(f"discord:{thread.id}", True)
+    stage.clock.advance(MINUTE)
+
+    asked = await admin.open("sharing", conversation=deck, ask="share")
+    assert "to everyone who can read it now" in asked.text
+    await admin.press(asked, "Share the past")
+
+    assert not await knows(stage, stage.general, "Puffin")
+
+
 async def test_a_backfill_is_previewed_stopped_and_resumed_without_a_word_of_a_hidden_channel(stage, server, admin):
     fill_past(stage, stage.general, 3, days_ago=9)
     fill_past(stage, server.vault, 5, days_ago=9)
