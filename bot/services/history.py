@@ -14,12 +14,13 @@ from bot.core.clock import to_datetime, to_milliseconds
 from bot.memory.member_names import members_named
 from locales import Refusal
 from repositories.records import SELF_ID, Member, Message, TimelinePosition
+from repositories.search.listing import MessagePage
 from repositories.search.listing_sql import MessageScope, MessageSearch
 from repositories.search.records import SearchFilter, SearchPeriod
 from repositories.search.word_query import WordQuery
 
 CHECKING_SECONDS = 1.0  # that a page waits for the platform
-CHECKED_AT_ONCE = 10  # so that no long check goes on in the background and holds up those of turns
+CHECKED_AT_ONCE = 5  # so that no long check goes on in the background and holds up those of turns
 MOST_MONTHS = 50 * 12
 
 
@@ -30,7 +31,6 @@ class HistoryEntry:
     message: Message
     replied_to: Message | None
     link: str | None  # to it on its platform
-    is_unchecked: bool  # the platform has yet to say whether it was changed while the bot was away
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class HistoryEntries:
 
     entries: Sequence[HistoryEntry]
     next: TimelinePosition | None
+    is_waiting: bool = False  # for the platform to say whether the next was changed while the bot was away
 
 
 class MonthCount(NamedTuple):
@@ -73,8 +74,6 @@ class HistoryService:
             people = await members_named(store, scope.audience, person, among=await store.listing.speakers(scope))
             if not people:
                 raise Refusal("memory.history.no_such_person", name=person)
-        if words and await store.index.is_behind():
-            await store.index.index_batch()  # only one: the backlog of a running import must not hold up the reader
         return MessageSearch(
             scope,
             replace(within, author_ids={each.id for each in people}),
@@ -85,17 +84,29 @@ class HistoryService:
     async def page(
         self, room: Room, search: MessageSearch, start: TimelinePosition, limit: int, *, forward: bool = False
     ) -> HistoryEntries:
-        """Return the messages on one side of a position, the nearest first, as their platform has them now."""
-        page = await self._stored_page(room, search, start, limit, forward)
-        shown = [message for each in page.entries for message in (each.message, each.replied_to) if message]
-        if not (unchecked := list(filter(self.verifier.needs_check, shown))):
-            return page
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(CHECKING_SECONDS):
-                for first in range(0, len(unchecked), CHECKED_AT_ONCE):
-                    batch = unchecked[first : first + CHECKED_AT_ONCE]
-                    await self.verifier.check(room, sorted(batch, key=lambda each: each.position))
-        return await self._stored_page(room, search, start, limit, forward)
+        """Return the messages on one side of a position, the nearest first, as their platform has them now.
+
+        The page ends before the first that the platform has not confirmed in time: its author may have deleted it.
+        """
+        needs_check = self.verifier.needs_check
+        page, replied_to = await self._stored_page(room, search, start, limit, forward)
+        if unchecked := list(filter(needs_check, [*page.messages, *replied_to.values()])):
+            # One request to the platform covers a run of messages, but may cover only one hit.
+            await self._check(room, unchecked, limit if search.is_consecutive else CHECKED_AT_ONCE)
+            page, replied_to = await self._stored_page(room, search, start, limit, forward)
+        confirmed = [each.seq for each in itertools.takewhile(lambda each: not needs_check(each), page.messages)]
+        quoted = {key: each.seq for key, each in replied_to.items() if not needs_check(each)}
+        # A check that went on in the background may have changed them since they were read.
+        now = {each.seq: each for each in await room.store.listing.load(search.scope, [*confirmed, *quoted.values()])}
+        quotes = {key: now.get(seq) for key, seq in quoted.items()}
+        entries = [
+            HistoryEntry(each, quotes.get((each.conversation_id, each.reply_to or "")), await self._link(room, each))
+            for each in filter(None, map(now.get, confirmed))
+        ]
+        if len(confirmed) == len(page.messages):
+            return HistoryEntries(entries, page.next)
+        sent_at, seq = page.messages[len(confirmed)].position
+        return HistoryEntries(entries, TimelinePosition(sent_at, seq - 1 if forward else seq + 1), is_waiting=True)
 
     async def activity(self, room: Room, search: MessageSearch) -> HistoryActivity | None:
         """Count a search's messages by the months of the group's time zone. None if that would take too long."""
@@ -135,20 +146,23 @@ class HistoryService:
 
     async def _stored_page(
         self, room: Room, search: MessageSearch, start: TimelinePosition, limit: int, forward: bool
-    ) -> HistoryEntries:
+    ) -> tuple[MessagePage, dict[tuple[str, str], Message]]:
+        """A page, and the messages that its own reply to."""
+        if search.words and await room.store.index.is_behind():
+            await room.store.index.index_batch()  # only one: a running import's backlog must not hold up the reader
         page = await room.store.listing.page(search, start, limit, forward=forward)
         keys = {(each.conversation_id, each.reply_to) for each in page.messages if each.reply_to}
-        replied_to = await room.store.listing.find(search.scope, keys)
-        entries = [
-            HistoryEntry(
-                each,
-                replied_to.get((each.conversation_id, each.reply_to or "")),
-                await self._link(room, each),
-                self.verifier.needs_check(each),
-            )
-            for each in page.messages
-        ]
-        return HistoryEntries(entries, page.next)
+        return page, await room.store.listing.find(search.scope, keys)
+
+    async def _check(self, room: Room, messages: Sequence[Message], at_once: int) -> None:
+        """Check them with their platform, the first first, until it fails or a page has waited long enough."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(CHECKING_SECONDS):
+                for first in range(0, len(messages), at_once):
+                    batch = sorted(messages[first : first + at_once], key=lambda each: each.position)
+                    await self.verifier.check(room, batch)
+                    if any(map(self.verifier.needs_check, batch)):
+                        return
 
     async def _link(self, room: Room, message: Message) -> str | None:
         if not (there := await room.store.conversations.get(message.conversation_id)):

@@ -1,7 +1,7 @@
 """Has a period's summary written in the background, for a reader who comes back to see how it went."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cachetools import TTLCache
 
@@ -51,4 +51,4 @@ class SummaryRequestService:
 
 
 def _key(room: Room, wanted: HistoryRange) -> Hashable:
-    return room.group.id, wanted.audience, wanted.after, wanted.before, frozenset(wanted.conversation_ids or ())
+    return room.group.id, replace(wanted, conversation_ids=frozenset(wanted.conversation_ids or ()))

@@ -21,6 +21,7 @@ class HistoryRange:
     after: TimelinePosition
     before: TimelinePosition
     conversation_ids: Collection[str] | None = None
+    inside: frozenset[str] = frozenset()  # conversations of which the audience also sees what is kept from outsiders
 
     @classmethod
     def of_times(
@@ -50,19 +51,24 @@ class AudienceFilteredMessageRepository(GroupRepository):
     async def within(self, wanted: HistoryRange, limit: int, *, latest: bool = False) -> list[Message]:
         """Return the first or the latest messages of a range, oldest first. Scheduled notes and digests are none."""
         ids, order = wanted.conversation_ids, "DESC" if latest else "ASC"
+        keys = f"(SELECT entry.key FROM {self._db.dialect.entries})".format
+        is_shown = (
+            f"(m.conversation_id || '' IN {keys(':inside')} OR {visible('m')})" if wanted.inside else visible("m")
+        )
         if ids is None:
             there = "1 = 1"
         elif len(ids) == 1:  # its index gives the order
             there = "m.conversation_id = :conversation"
         else:
-            there = f"m.conversation_id IN (SELECT entry.key FROM {self._db.dialect.entries.format(':conversations')})"
+            there = f"m.conversation_id IN {keys(':conversations')}"
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES} WHERE m.group_id = :group AND {there} AND m.sent_at BETWEEN :after_at AND :before_at
                 AND (m.sent_at, m.seq) > (:after_at, :after_seq) AND (m.sent_at, m.seq) < (:before_at, :before_seq)
-                AND m.seq <= :horizon AND {IS_NEWS} AND {visible("m")}
+                AND m.seq <= :horizon AND {IS_NEWS} AND {is_shown}
                 ORDER BY m.sent_at {order}, m.seq {order} LIMIT :limit""",
             conversation=next(iter(ids or ()), ""),
             conversations=as_entries(dict.fromkeys(ids or (), "")),
+            inside=as_entries(dict.fromkeys(wanted.inside, "")),
             after_at=wanted.after.sent_at,
             after_seq=wanted.after.seq,
             before_at=wanted.before.sent_at,

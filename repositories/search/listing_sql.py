@@ -56,6 +56,11 @@ class MessageSearch:
         wanted = self.within.conversation_ids
         return [each for each in self.scope.conversation_ids if not wanted or each in wanted]
 
+    @property
+    def is_consecutive(self) -> bool:
+        """Whether it finds one conversation's messages with none left out between them."""
+        return len(self.conversation_ids) == 1 and not self.words and not self.within.author_ids
+
     def during(self, period: SearchPeriod | None) -> "MessageSearch":
         return replace(self, within=replace(self.within, period=period))
 

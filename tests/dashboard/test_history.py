@@ -9,7 +9,7 @@ from repositories.records import SELF_ID, SYSTEM_ID, AdmissionVerdict, AuthorKin
 from repositories.search import listing
 from tests.support.api import OWNER_TOKEN
 from tests.support.browser import go, press, sign_in
-from tests.support.dashboard import WHATSAPP_EXPORT
+from tests.support.dashboard import WHATSAPP_EXPORT, link_in
 from tests.support.model import Calls, Gate, Refuses
 
 SPRING = to_milliseconds(datetime.fromisoformat("2024-03-01T00:00Z"))
@@ -28,7 +28,7 @@ async def fill(stage, tab, lines, step=HOUR):
 
 
 def said(page):
-    return [each.text_content() for each in page.tree.xpath("//article//p[@class='said']")]
+    return [each.text_content().strip() for each in page.tree.xpath("//article//*[@class='said' or @class='prose']")]
 
 
 def months(page):
@@ -117,6 +117,19 @@ async def test_words_match_as_people_expect_and_are_marked_where_they_stand(stag
         assert (await owner.open("history", q=query)).tree.xpath("//mark/text()") == marks, query
     [excerpt] = said(await owner.open("history", q="kayak"))
     assert re.fullmatch(r"…(Straße ){5,15}kayaks at last( word){20,60}…", excerpt)
+
+    stage.model.will("A **bold otter** <b>\n- one\n```otter\notters\ufdd0\n```")
+    await stage.say(stage.ben, "@bot \u200e<Anhang: 0012-otter.jpg> *look*")
+    reply, question = (await owner.open("history", q="otter")).tree.xpath("//article")
+    assert reply.xpath(".//mark/../self::strong/text() | .//li/text() | .//code/@class") == [
+        "bold ",
+        "one",
+        "language-otter",
+    ]
+    assert (reply.xpath(".//mark/text()"), "<b>" in reply.text_content()) == (["otter", "otters"], True)
+    assert [each.text_content() for each in question.find_class("file")] == ["0012-otter.jpg"]
+    assert ("Anhang" in question.text_content(), "*look*" in question.text_content()) == (False, True)
+    assert (await owner.open("history", q="anhang")).tree.xpath("//mark/text()") == ["Anhang"]
 
     spanish = "Pero es que no sé por qué los niños están en la casa con su abuela"
     await fill(stage, owner, [("Ines", spanish)] * 300)
@@ -226,22 +239,54 @@ async def test_a_deleted_message_takes_what_came_of_it_and_stays_away(stage, adm
     assert (await found(admin, q="thermos"), len(await found(admin, q="pier"))) == ([], 1)
 
 
-async def test_hits_are_as_the_platform_has_them_after_an_absence(stage, new_tab):
+async def come_back(stage, tab):
+    """While the bot is away, one old message is deleted and one edited. Discord then fails to say so."""
     gone, changed = await stage.say(stage.ben, "quince gone"), await stage.say(stage.ben, "quince before")
     await stage.say(stage.cleo, "quince reply", reply_to=changed)
     await stage.kill()
     stage.discord.delete(gone)
     stage.discord.edit(changed, "quince after")
+    stage.discord.api.fail("history", 503, times=100)
+    stage.clock.advance(HOUR)
     await stage.start()
-    await (tab := new_tab()).sign_in(OWNER_TOKEN)
+    stage.clock.advance(MINUTE)
+    await stage.say(stage.cleo, "quince today", reply_to=changed)
+    await tab.sign_in(OWNER_TOKEN)
+    return changed
 
-    await tab.open("history", q="quince")
+
+async def test_no_message_shows_after_an_absence_until_its_platform_has_confirmed_it(stage, new_tab):
+    changed = await come_back(stage, tab := new_tab())
+    general = f"discord:{stage.general.id}"
+
+    for query in ({"q": "quince"}, {}, {"in": general}, {"in": general, "day": "2020-01-01"}):
+        page = await tab.open("history", **query)
+        assert said(page) == ([] if "day" in query else ["quince today"])
+        assert (re.search("quince (gone|before)", page.text), "Checking with the chat" in page.text) == (None, True)
+    assert "still being checked" in (await tab.open("history", summary="1", **{"from": "2020-01-01"})).text
+
+    await stage.settle()
+    stage.discord.api.mend()
+    await follow(tab, page, "down")
     await stage.settle()  # on a slow machine, the page does not wait for the check
+    assert said(await follow(tab, page, "down"))[1:] == ["quince after", "quince reply", "quince today"]
+    stage.discord.api.calls.clear()
     page = await tab.open("history", q="quince")
-
-    assert said(page) == ["quince reply", "quince after"]
+    assert (said(page), stage.discord.api.calls) == (["quince today", "quince reply", "quince after"], [])
     assert ("Reply to Ben: quince after" in page.text, page.text.count("edited")) == (True, 1)
     assert f"https://discord.com/channels/{stage.server.id}/{stage.general.id}/{changed.id}" in page.body.decode()
+
+
+async def test_a_restricted_channel_is_in_search_and_summary_or_is_said_to_be_left_out(stage, new_tab, admin):
+    await stage.say(stage.ben, "plum one", staff := stage.discord.channel(stage.server, "staff"))
+    await stage.storage.group(admin.group).conversations.declare(f"discord:{staff.id}", False)
+    await (inside := new_tab()).enter(link_in((await stage.command(stage.ada, "dashboard", staff)).text))
+    stage.clock.advance(MINUTE)
+
+    for query in ({"q": "plum"}, {"summary": "1", "from": "2020-01-01"}):
+        there, elsewhere = [(await tab.open("history", **query)).text for tab in (inside, admin)]
+        assert (bool(re.search(r"plum\s+one", there)), "not included" in there) == (True, False)
+        assert (bool(re.search(r"plum\s+one", elsewhere)), "not included: staff." in elsewhere) == (False, True)
 
 
 async def test_a_summary_is_written_only_when_asked_for_and_is_then_free(stage, owner):
@@ -315,3 +360,15 @@ async def test_in_a_browser_one_searches_opens_a_hit_scrolls_both_ways_and_delet
     await page.get_by_role("status").wait_for()
     assert "stays on the chat service" in questions[0]
     assert (await messages.all_inner_texts())[29:31] == ["line 99", "line 101"]
+
+
+async def test_in_a_browser_withheld_hits_come_by_themselves_once_the_platform_answers(stage, new_tab, page):
+    await come_back(stage, tab := new_tab())
+    await sign_in(page, tab.address)
+    await page.goto(f"{tab.address}/dashboard/groups/{tab.group}/history?q=quince")
+    await page.get_by_text("Checking with the chat service").wait_for()
+
+    stage.discord.api.mend()
+
+    await page.get_by_text("There are no more.").wait_for()
+    assert await page.locator("article .said").all_inner_texts() == ["quince today", "quince reply", "quince after"]

@@ -1,15 +1,23 @@
 """Cuts a message's text around what a search found in it, and splits it into marked and plain pieces."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from repositories.messages.attachments import FILE_LINE, file_names
+from markupsafe import Markup
+
+from repositories.messages.attachments import FILE_LINE
 from repositories.search.word_query import TextSpan, WordQuery
 
 LONGEST_EXCERPT, LEAD = 320, 90  # characters: in all, and before the first match
 LONGEST_WORD = 20  # a cut moves this far at most, to fall between words
 ELLIPSIS = "…"
+# As an iPhone's WhatsApp export names a file, in any language: <attached: 00000012-PHOTO.jpg>
+EXPORTED_FILE = re.compile(r"\u200e?<\w[\w ]{0,29} ?: \u200e?([^<>/\n]{1,200}\.\w{2,5})>")
+OPENING, CLOSING = "\ufdd0", "\ufdd1"  # around a match while Markdown is rendered. Unicode keeps them out of any text
+NO_BRACKETS = dict.fromkeys(map(ord, (OPENING, CLOSING)))
+TAG = re.compile(r"<[^>]*>")
 
 
 class TextPiece(NamedTuple):
@@ -26,13 +34,32 @@ class MarkedMessage:
     text: Sequence[TextPiece]
     files: Sequence[Sequence[TextPiece]]
 
+    @property
+    def bracketed(self) -> str:
+        """The words as one text, to be rendered as Markdown and then given to `with_marks`."""
+        pieces = ((text.translate(NO_BRACKETS), is_match) for text, is_match in self.text)
+        return "".join(f"{OPENING}{text}{CLOSING}" if is_match else text for text, is_match in pieces)
+
 
 def mark(text: str, words: WordQuery, *, whole: bool) -> MarkedMessage:
-    files = [_pieces(name, words.spans(name), TextSpan(0, len(name))) for name in file_names(text)]
-    if files:
-        text = "\n".join(line for line in text.split("\n") if not FILE_LINE.fullmatch(line))
+    files = []
+
+    def take_file(found: re.Match[str]) -> str:
+        name = found[1]
+        if len(words.spans(found[0])) > len(spans := words.spans(name)):  # the match would be cut out with the label
+            return found[0]
+        files.append(_pieces(name, spans, TextSpan(0, len(name))))
+        return ""
+
+    text = EXPORTED_FILE.sub(take_file, FILE_LINE.sub(take_file, text)).strip("\n")
     spans = words.spans(text)
     return MarkedMessage(_pieces(text, spans, TextSpan(0, len(text)) if whole else _window(text, spans)), files)
+
+
+def with_marks(html: Markup) -> Markup:
+    """Mark the bracketed matches of rendered Markdown, but none that has ended up inside a tag."""
+    outside_tags = TAG.sub(lambda tag: tag[0].translate(NO_BRACKETS), str(html))
+    return Markup(outside_tags.replace(OPENING, "<mark>").replace(CLOSING, "</mark>"))
 
 
 def _window(text: str, spans: Sequence[TextSpan]) -> TextSpan:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -11,10 +12,11 @@ from bot.memory.periods.outline import FEW_MESSAGES
 from bot.services.history import HistoryEntries, MonthCount, day_start
 from bot.web.dashboard.charts import BarChart, ChartColumn, bar_chart
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
-from bot.web.dashboard.excerpts import mark
+from bot.web.dashboard.excerpts import mark, with_marks
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import cursor_of, position_of
 from locales import Refusal
+from repositories.audience.predicate import SharingMode
 from repositories.groups.conversations import Conversation
 from repositories.memory.story import NO_END
 from repositories.messages.audience_filtered import HistoryRange
@@ -75,10 +77,11 @@ async def _search(context: PageContext) -> TemplateView:
         "problem": "",
         "found": found,
         "is_continued": bool(before),
-        "is_short": len(found.entries) < PAGE_SIZE,
+        "is_short": len(found.entries) < PAGE_SIZE and not found.is_waiting,
         "marked": partial(mark, words=search.words, whole=False),
         "activity": activity,
         "chart": _chart(context, activity.months) if activity and activity.months else None,
+        "left_out": [] if before else await _left_out(context, scope),
         "is_indexing": bool(search.words.terms) and await context.store.index.is_behind(),
     }
     return TemplateView("history", values)
@@ -104,8 +107,8 @@ async def _conversation(context: PageContext) -> TemplateView:
     values = {
         "conversation": conversation,
         "entries": entries,
-        "older": older.next,
-        "newer": newer.next,
+        "older": older,
+        "newer": newer,
         "focus": focus,
         "landing": next(iter([*newer.entries, *older.entries]), None) if focus else None,
         "marked": partial(mark, words=words, whole=True),
@@ -123,7 +126,12 @@ async def _focus(context: PageContext, scope: MessageScope, conversation: Conver
 
 async def _summary(context: PageContext) -> TemplateView:
     status = await context.services.summary_requests.status(context.room, await _range(context))
-    values = {"status": status, "few": FEW_MESSAGES, "days": [_day(context.query[name]) for name in ("from", "to")]}
+    values = {
+        "status": status,
+        "few": FEW_MESSAGES,
+        "days": [_day(context.query[name]) for name in ("from", "to")],
+        "left_out": await _left_out(context, await _scope(context)),
+    }
     return TemplateView("history_summary", _shared(context) | values)
 
 
@@ -131,6 +139,7 @@ def _shared(context: PageContext) -> dict[str, object]:
     return {
         "filters": context.query.only(*FILTERS),
         "cursor": cursor_of,
+        "with_marks": with_marks,
         "local": partial(to_datetime, zone=context.room.zone),
     }
 
@@ -139,6 +148,20 @@ async def _scope(context: PageContext) -> MessageScope:
     conversations = await context.conversations()
     inside = [key for key, each in conversations.items() if context.access.is_inside(each)]
     return MessageScope(await context.access.audience(), list(conversations), inside)
+
+
+async def _left_out(context: PageContext, scope: MessageScope) -> list[str]:
+    """The names of the restricted channels that the admin can open on their platform, but not from outside."""
+    read_access, conversations = context.access.principal.read_access, context.store.conversations
+    if not read_access or context.query["conversation"]:
+        return []
+    if not (ids := (await conversations.permitted_to(read_access.audience)).difference(scope.conversation_ids)):
+        return []
+    return [
+        each.name
+        for each in await conversations.all()
+        if each.id in ids and each.follows_id not in ids and each.sharing is SharingMode.RESTRICTED
+    ]
 
 
 async def _readable(context: PageContext, conversation_id: str) -> Conversation:
@@ -150,9 +173,9 @@ async def _readable(context: PageContext, conversation_id: str) -> Conversation:
 async def _range(context: PageContext) -> HistoryRange:
     if not (period := _period(context)):
         raise Refusal("dashboard.history.no_period")
-    conversation = await context.chosen()
-    ids = [conversation.id] if conversation else list(await context.conversations())
-    return HistoryRange.of_times(await context.audience(), *period, ids)
+    scope, conversation = await _scope(context), await context.chosen()
+    ids = [conversation.id] if conversation else scope.conversation_ids
+    return replace(HistoryRange.of_times(scope.audience, *period, ids), inside=frozenset(scope.inside))
 
 
 def _words(context: PageContext) -> str:

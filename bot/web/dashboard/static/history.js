@@ -1,5 +1,7 @@
 // Loads further messages as History is scrolled. Without this, the links at either end of a list do the same.
 
+const PAUSES = [0, 1, 2, 4, 8]; // seconds before each try, while the chat service has confirmed nothing more
+
 const list = document.querySelector("#messages");
 const timeline = document.querySelector(".timeline");
 const observer = new IntersectionObserver(
@@ -13,7 +15,7 @@ list?.querySelectorAll("[data-more]").forEach((link) => observer.observe(link));
 async function extend(link) {
   observer.unobserve(link);
   link.ariaBusy = "true";
-  const further = await fetchList(link.href);
+  const further = await fetchFurther(link);
   if (!further) {
     link.ariaBusy = null;
     link.textContent = link.dataset.failed;
@@ -26,6 +28,18 @@ async function extend(link) {
     removeRepeatedDays();
   });
   if (next) observer.observe(next);
+}
+
+async function fetchFurther(link) {
+  for (const seconds of PAUSES) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+    const further = await fetchList(link.href);
+    const waiting = further?.querySelector("[data-waiting]");
+    if (!waiting || further.querySelector("article")) return further;
+    link.textContent = waiting.textContent;
+    link.dataset.failed = waiting.dataset.failed;
+  }
+  return null;
 }
 
 async function fetchList(address) {
