@@ -91,7 +91,9 @@ async def test_every_way_in_which_a_reply_ends_badly_is_still_told_after_a_resta
     assert "fragment" not in page.text
     listed = await admin.open("turns", conversation=f"web:{admin.group}:playground")
     assert ("Over budget" in listed.text, "OVER_BUDGET" in listed.text + page.text) == (True, False)
-    assert "budget here is used up" in entries(await press_last(admin, "Redo"))[-2]
+    redone = await admin.say("Zed", "", pressed=page.soup.select(".redo")[2]["value"])
+    assert [each for each in entries(redone) if "budget here is used up" in each][2:], entries(redone)
+    assert "A long reply" in entries(redone)[5]
 
 
 async def test_what_is_sent_again_is_done_once_even_after_a_restart(stage, owner):
@@ -128,7 +130,7 @@ async def test_a_commands_answer_is_its_callers_alone_and_goes_with_an_erasure_o
         assert b"keeps bees" not in (await owner.open(path, chat="another")).body
 
     await stage.command(stage.ben, "privacy erase", confirm=True)
-    assert ["no longer shown" in each for each in entries(await owner.open("playground"))] == [True] * 3
+    assert ["no longer shown" in each for each in entries(await owner.open("playground"))] == [False, True, True]
     assert (await owner.open(export)).status == 404
     stage.clock.advance(HOUR)
     assert entries(await owner.open("playground")) == []

@@ -120,6 +120,9 @@ async def test_nothing_typed_is_lost_or_doubled_through_a_reload_a_dropped_answe
     await expect(box).to_have_value("Half a thought")
     assert (len(stage.model.requests), "Chidi: While signed out" in stage.model.last.text) == (3, True)
 
+    await send(chat, mistyped := "/persona craete name:Mira prompt:A pilot with a long story")
+    await expect(box).to_have_value(mistyped)
+
     await box.fill("/privacy opto")
     await expect(chat.get_by_role("option")).to_have_count(1)
     for key in ("Tab", "Enter"):

@@ -60,27 +60,31 @@ async def test_an_import_changes_nothing_until_its_own_preview_is_confirmed(stag
 
 async def test_an_admin_brings_a_web_chat_in_and_finds_it_in_the_playground(stage, owner, admin):
     owner.group = (await owner.press(await owner.open("/dashboard"), "Create", name="Trial")).url.parts[-2]
-    await owner.say("Ana", "I keep bees", to_bot=None)
+    await owner.say("Ana", "/config set key:budget value:1 tokens/day")
+    for question in ("Hello", "Still there?", "I keep bees"):
+        await owner.say("Ana", question)
     archive = await export_of(stage.storage, await stage.storage.group(owner.group).profile.get())
 
-    for added in (1, 0):
+    for added in (5, 0):
         preview = await finished(stage, admin, await admin.open("transfer"), "Preview", file=("trial.zip", archive))
-        assert f"Messages 1 {added} new" in preview.text
+        assert f"Messages 5 {added} new" in preview.text
         assert "not be able to find" not in preview.text
         await finished(stage, admin, preview, "Import")
-    assert (await admin.open("playground")).text.count("I keep bees") == 1
+    moved = (await admin.open("playground")).text
+    assert (moved.count("I keep bees"), "imported file" in moved) == (1, False)
 
 
 @pytest.mark.parametrize("language", languages())
 def test_nothing_that_an_import_can_say_here_names_a_flag_or_a_chat_command(language):
     said_here = re.compile(
-        r"transfer\.(remark|archive|map|quota|field|json|left_out|visibility\.reason)\.|whatsapp_export\.|tavern\.(?!summary)"
+        r"transfer\.(remark|archive|map|quota|field|json|left_out|visibility\.reason|too_|from_the_future)"
+        r"|whatsapp_export\.|tavern\.(?!summary)"
     )
     said_elsewhere = {"transfer.remark.apart", "transfer.remark.sillytavern.seated"}
     templates = for_dashboard(Catalog().texts(language)).templates
     own = {key: text for key, text in templates.items() if said_here.match(key) and key not in said_elsewhere}
 
-    assert [key for key, text in own.items() if re.search(r"--\w|`/|{choices}", text)] == []
+    assert [key for key, text in own.items() if re.search(r"--\w|`/|`kith |{choices}", text)] == []
 
 
 async def test_in_a_browser_an_import_is_corrected_watched_cut_off_and_finished(stage, new_tab, browser, page, gate):

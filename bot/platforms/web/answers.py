@@ -14,12 +14,14 @@ from repositories.storage import GroupStore
 LIFETIME = HOUR
 MOST_BYTES = 64 << 20  # of all groups together. A file may be a whole export
 LEAST_BYTES = 64 << 10  # that an answer counts as, which limits their number
+# Commands and topics whose answers tell only how the bot is set up. Any other may quote what was said or remembered.
+QUOTES_NOTHING = ("help", "setup", "status", "config", "language", "reset", "stop", "persona create", "group invite")
 
 
 class CommandAnswerCache:
     """Holds the latest uses of commands, each with its answer.
 
-    An answer is withdrawn once any process has edited, deleted or hidden something in its group.
+    An answer that may quote its group is withdrawn once any process has edited, deleted or hidden something there.
     """
 
     def __init__(self, clock: Clock) -> None:

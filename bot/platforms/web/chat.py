@@ -24,7 +24,7 @@ from bot.core.platform.web_chat import (
     WebUtterance,
 )
 from bot.core.transcript import one_line
-from bot.platforms.web.answers import CommandAnswerCache
+from bot.platforms.web.answers import QUOTES_NOTHING, CommandAnswerCache
 from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
 from locales import Refusal
 from repositories.db.database import storable
@@ -185,7 +185,8 @@ class WebChat:
             raise
 
     async def _answered(self, use: CommandUse, reply: Reply, room: Room, caller: CommandCaller) -> CommandUse:
-        quotes_nothing = reply.is_receipt or isinstance(reply, PublicErrorReply) or use.command == "help"
+        is_about_setup = any(f"{use.command} ".startswith(f"{each} ") for each in QUOTES_NOTHING)
+        quotes_nothing = is_about_setup or reply.is_receipt or isinstance(reply, PublicErrorReply)
         valid_through = None if quotes_nothing else await room.store.turn_stats.last_retraction()
         if (file := reply.file) and file.is_picture and not reply.is_private:  # it stays, as in any other chat
             bot = Member(SELF_ID, self.bot_name, AuthorKind.SELF)

@@ -97,9 +97,12 @@ async def say(context: PageContext) -> RedirectBack | JsonReply:
         await context.backend.chat.wait_for_replies(_channel(context).id)
         return RedirectBack()
     try:
-        return JsonReply({"is_command": await _submit(context) is None})
+        is_command = await _submit(context) is None
     except Refusal as refusal:
         return JsonReply({"problem": refusal.explain(context.texts)})
+    uses = await TranscriptReader(context, _channel(context).id).command_uses() if is_command else []
+    has_failed = any(each.answer.is_error for each in uses if each.id == context.form["key"] and each.answer)
+    return JsonReply({"is_command": is_command, "has_failed": has_failed})
 
 
 async def _submit(context: PageContext) -> Disposition | None:

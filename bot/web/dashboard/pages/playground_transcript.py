@@ -16,7 +16,7 @@ from bot.web.dashboard.page_context import PageContext
 from repositories.audience.predicate import NO_HORIZON
 from repositories.memory.story import NO_END
 from repositories.personas.personas import Persona
-from repositories.records import AuthorKind, Disposition, Message, TimelinePosition, TurnState
+from repositories.records import IMPORTED, AuthorKind, Disposition, Message, TimelinePosition, TurnState
 from repositories.turns.chat_state import ChatState, ReplyState, UnansweredQuestion, UnfinishedTurn
 from repositories.turns.citations import Citation
 
@@ -158,7 +158,7 @@ class TranscriptReader:
                 notice = Notice(texts("dashboard.playground.stopped_early"), "warn")
             case UnansweredQuestion(TurnState.FAILED, failure):
                 notice = Notice(texts(f"chat.failed.{failure or 'internal'}"), "bad")
-            case None if message.disposition in REFUSED:
+            case None if message.disposition in REFUSED and message.rule != IMPORTED:
                 notice = Notice(reason_for(message, texts, self.context.services.bot_name), "warn")
             case None if message.rule == "too_old":  # it waited while Kith was not running
                 notice = Notice(texts("chat.failed.interrupted"), "warn")
@@ -186,9 +186,8 @@ class TranscriptReader:
         return Entry(f"turn-{turn.id}", "bot", position, name, persona=persona, is_stored=False)
 
     def _shows_by_its_effect(self, use: CommandUse) -> bool:
-        if not (answer := use.answer):
-            return use.is_withdrawn and use.command == "stop"
-        return not (answer.text or answer.file) or answer.text == self.context.texts("commands.stop.done")
+        answer = use.answer
+        return answer is not None and not answer.file and answer.text in ("", self.context.texts("commands.stop.done"))
 
     def _answer(self, use: CommandUse) -> Entry:
         entry = Entry(use.id, "answer", TimelinePosition(use.asked_at, NO_HORIZON), is_stored=False, use=use)

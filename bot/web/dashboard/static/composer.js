@@ -62,6 +62,7 @@ async function flush() {
     store("localStorage", "outbox", (load("localStorage", "outbox") ?? []).filter(({ key }) => key !== message.key));
     if (answer.problem || answer.is_command) unseen.delete(message.key); // not every command leaves an entry
     if (answer.problem) handBack(message.text, answer.problem);
+    if (answer.has_failed && !box.value) offerForCorrection(message.text);
     drawOutbox();
   }
   isSending = false;
@@ -108,6 +109,14 @@ function handBack(text, problem) {
   showProblem(problem);
   box.value = [text, box.value].filter(Boolean).join("\n");
   typed();
+}
+
+/** A command may hold a whole prompt. It comes back selected, so that typing something else replaces it. */
+function offerForCorrection(line) {
+  box.value = line;
+  typed();
+  dismiss();
+  if (document.activeElement === box) box.select();
 }
 
 // The composer
