@@ -29,6 +29,15 @@ PARAMETERS = {
     for source in Path(dashboard.__file__).parent.rglob("*.py")
     for name in re.findall(r"""\b(?:query|form|given)\["(\w+)"\]""", source.read_text("utf-8"))
 } - {"csrf", "once"}
+# Views that must not change at all when the hidden channel comes, since a count or a chart holds no secret word.
+GROUP_WIDE = [
+    *((section, {"q": "party"}) for section in ("history", "facts", "documents")),
+    ("history", {"person": "Ben"}),
+    ("history", {"from": "2020-01-01", "summary": "1"}),
+    ("sharing", {"view": "names"}),
+    ("sharing", {"view": "backfill"}),
+]
+OVERVIEW_COUNTS = "//*[@class='stats']/*[position() = 1 or position() = 4] | (//*[@class='chart'])[1] | //p[a]"
 LATEST_JOB = object()  # stands for the import that the transfer page offers
 
 

@@ -28,9 +28,11 @@ async def everything(tab, conversation, message):
 
 async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(stage, admin):
     async def bare_pages():
-        """The Overview has the group's whole bill, as `/usage` does."""
-        views = [*((each, "") for each in SECTIONS if each != "overview"), ("sharing", "names")]
-        return [(await admin.open(section, view=view)).text for section, view in views]
+        """Pages that name no channel. Of the Overview all but the bill, which is the whole group's, as in `/usage`."""
+        pages = [await admin.open(each) for each in SECTIONS if each != "overview"]
+        pages += [await admin.open(section, **query) for section, query in walk.GROUP_WIDE]
+        counted = (await admin.open("overview")).tree.xpath(walk.OVERVIEW_COUNTS)
+        return [*(each.text for each in pages), *(each.text_content() for each in counted)]
 
     add_role(stage.discord, stage.server, walk.ROLE)
     await stage.settle()
@@ -38,6 +40,7 @@ async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(st
     hidden = await walk.fill_hidden_channel(stage)
     uses, csrf, faults = walk.uses(hidden), await admin.csrf(), []
     assert uses.keys() == {f"{each.method} {each.path}" for each in ROUTES}, "say in route_walk.py how to use it"
+    await stage.execute("UPDATE backfills SET state = 'done'")  # only one runs at a time, so that much is told
     for now, before in zip(await bare_pages(), without, strict=True):
         assert now == before  # so nothing of it is counted either
     steps = [(route, use) for route, found in uses.items() for use in found]
