@@ -4,8 +4,12 @@ from tests.support.api import OWNER_TOKEN
 
 
 async def press(page, label, within="body"):
-    await page.locator(within).get_by_role("button", name=label, exact=True).click()
-    await page.locator("form[aria-busy]").wait_for(state="detached")  # the form asks the server before it is sent
+    """Press a button, and wait for the page that it leads to, if any."""
+    button = page.locator(within).get_by_role("button", name=label, exact=True)
+    await button.evaluate("() => addEventListener('beforeunload', () => (document.body.dataset.leaving = ''))")
+    await button.click()
+    # A form is busy while it asks the server, but not for as long as a slow answer takes.
+    await page.locator("body:not([data-leaving], :has(form[aria-busy]))").wait_for()
     await page.wait_for_load_state()
 
 

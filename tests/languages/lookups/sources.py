@@ -30,8 +30,9 @@ class SourceFile:
 
     @cached_property
     def globals(self):
+        is_a_program = self.path.endswith("__main__.py")  # which would run if it were imported
         try:
-            return {} if self.is_template else vars(importlib.import_module(self.module_name))
+            return {} if self.is_template or is_a_program else vars(importlib.import_module(self.module_name))
         except ImportError:  # it needs an extra that is not installed
             return {}
 
