@@ -1,5 +1,6 @@
 """The Overview's budgets and counts are true, and a member's document can be read before it is approved."""
 
+from bot.core.clock import MINUTE
 from tests.support.api import OWNER_TOKEN
 from tests.support.dashboard import link_in
 from tests.support.discord_objects import File
@@ -58,3 +59,19 @@ async def test_a_members_document_is_read_and_then_approved_or_refused(stage, ad
 
     assert "nine crowns" in await stage.prompt(text="what does mooring cost?", author=stage.ada)
     assert (stage.query("SELECT name FROM documents"), page.soup.select("#waiting")) == ([("rules.txt",)], [])
+
+
+async def test_a_document_that_waits_in_a_restricted_channel_shows_to_an_admin_who_is_in_it(stage, new_tab, admin):
+    await stage.say(stage.ben, "Hello", staff := stage.discord.channel(stage.server, "staff"))
+    await stage.storage.group(admin.group).conversations.declare(f"discord:{staff.id}", False)
+    await stage.command(stage.ben, "docs add", staff, file=File("rota.txt", b"Ben rows on Monday."))
+    await (inside := new_tab()).enter(link_in((await stage.command(stage.ada, "dashboard", staff)).text))
+
+    assert ["1 document waits" in (await tab.open("overview")).text for tab in (inside, admin)] == [True, False]
+    await inside.press(await inside.open("documents"), "Approve")
+    assert stage.query("SELECT is_pending FROM documents") == [(0,)]
+
+    stage.discord.set_viewer(staff, stage.ada, False)
+    await stage.settle()
+    stage.clock.advance(MINUTE)
+    assert "rota" not in (await inside.open("documents")).text

@@ -19,7 +19,7 @@ TO_THE_LIST = {"document": "", "page": ""}
 
 @page("documents")
 async def show(context: PageContext) -> TemplateView:
-    documents, audience, query = context.store.documents, await context.audience(), context.query["q"][:LONGEST_QUERY]
+    documents, audience, query = context.store.documents, await _readers(context), context.query["q"][:LONGEST_QUERY]
     shown = await documents.shown_to(audience)
     in_use = [each for each in shown if not each.is_pending]
     if wanted := context.query["document"]:
@@ -30,6 +30,16 @@ async def show(context: PageContext) -> TemplateView:
         "excerpts": await context.services.documents.search.find(context.store, audience, query, limit=MOST_EXCERPTS),
     }
     return TemplateView("documents", values)
+
+
+async def count_waiting(context: PageContext) -> int:
+    return sum(each.is_pending for each in await context.store.documents.shown_to(await _readers(context)))
+
+
+async def _readers(context: PageContext) -> Audience:
+    """The whole group includes the chat that an admin came from, or a document could wait there unnoticed."""
+    read_access = context.access.principal.read_access
+    return read_access.audience if read_access and not context.query["conversation"] else await context.audience()
 
 
 async def _read(context: PageContext, document: Document, audience: Audience, in_use: list[Document]) -> TemplateView:
@@ -69,7 +79,7 @@ async def remove(context: PageContext) -> RedirectBack:
 
 
 async def _origin(context: PageContext) -> Conversation | None:
-    document = _find(await context.store.documents.shown_to(await context.audience()), context.form["id"])
+    document = _find(await context.store.documents.shown_to(await _readers(context)), context.form["id"])
     return await context.store.conversations.get(document.conversation_id)
 
 

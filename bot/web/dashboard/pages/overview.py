@@ -16,6 +16,7 @@ from bot.web.dashboard.charts import BarChart, ChartColumn, bar_chart
 from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.pages.budgets import budget_rows
+from bot.web.dashboard.pages.documents import count_waiting
 from repositories.records import TurnState
 from repositories.spending.records import DOLLAR, Payer, Period, Unit, UsageFigures, Whose, to_date
 from repositories.spending.totals import SpendingGrouping
@@ -47,7 +48,7 @@ async def show(context: PageContext) -> TemplateView:
         "failed": sum(each.turns for each in counts if each.state is TurnState.FAILED),
         "facts": len(await context.store.facts.current(audience)),
         "pending": len(await context.store.facts.pending(audience)),
-        "waiting": sum(each.is_pending for each in await context.store.documents.shown_to(audience)),
+        "waiting": await count_waiting(context),
         "report": report,
         "purposes": report.totals[SpendingGrouping.PURPOSE],
         "payers": report.totals[SpendingGrouping.PAYER],
