@@ -76,8 +76,11 @@ class ConversationRepository(GroupRepository):
         return await self._db.cached(("conversation", conversation_id), load)
 
     async def all(self) -> list[Conversation]:
-        rows = await self._db.fetch(f"{CONVERSATIONS} ORDER BY origin.name, origin.id")
-        return [_to_conversation(row) for row in rows]
+        async def load() -> list[Conversation]:
+            rows = await self._db.fetch(f"{CONVERSATIONS} ORDER BY origin.name, origin.id")
+            return [_to_conversation(row) for row in rows]
+
+        return list(await self._db.cached("conversations", load))
 
     async def undescribed(self) -> list[Conversation]:
         """Return the conversations for which no server has given permissions."""
