@@ -103,6 +103,7 @@ async def test_a_reply_to_several_goes_with_any_of_them(world, leaving):
 
 
 async def test_rolls_reminders_and_scheduled_prompts_go_with_the_member(world):
+    await world.configure(quiet_hours="off")
     world.model.will(Calls("roll_dice", {"dice": "77d77"}))
     await world.say(world.ada, "@bot roll for me")
     await remind(world, "1h", f"treat {WORD}", world.ada)
