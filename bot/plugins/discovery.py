@@ -26,7 +26,7 @@ def discover(folder: Path) -> list[Plugin | BrokenPlugin]:
     paths = sorted(path for path in (*folder.glob("*.py"), *folder.glob("*/__init__.py")) if _name(path)[0] not in "._")
     return [
         *(_load(each.name, each.load) for each in installed),
-        *(_load(_name(path), partial(_import, path)) for path in paths),
+        *(_load(_name(path), partial(import_file, path)) for path in paths),
     ]
 
 
@@ -45,7 +45,7 @@ def _load(name: str, load: Callable[[], object]) -> Plugin | BrokenPlugin:
     return plugin
 
 
-def _import(path: Path) -> object:
+def import_file(path: Path) -> object:
     """Import a plugin's file under a prefixed name, so that one called `json.py` shadows nothing."""
     spec = importlib.util.spec_from_file_location(f"kith_plugin_{_name(path)}", path)
     assert spec is not None

@@ -5,21 +5,22 @@ import random
 
 import pytest
 
+from bot.core.clock import system_clock
 from bot.platforms.discord.identity import qualified
 from bot.platforms.discord.permissions import DiscordPermissionSnapshot, to_reader
+from bot.plugins.testing.clock import ManualClock
 from repositories.audience.permissions import load_permissions
 from tests.audience.support import everybody, guild_of, viewers_and_readers
 from tests.support.discord import FakeDiscord
 from tests.support.discord_objects import ADMINISTRATOR, READ_HISTORY, VIEW_CHANNEL
 from tests.support.discord_permissions import EVERYONE, add_role, set_access, set_role
-from tests.support.world import Clock
 
 ROLES = ("red", "green", "blue", "grey")
 BITS = (0, VIEW_CHANNEL, READ_HISTORY, VIEW_CHANNEL | READ_HISTORY)
 
 
 def random_server(chance):
-    fake = FakeDiscord(Clock())
+    fake = FakeDiscord(ManualClock(system_clock()))
     server, people = fake.server("Harbour"), [fake.user("Ben"), fake.user("Cleo")]
     set_role(fake, server, EVERYONE, chance.choices([*BITS, ADMINISTRATOR], [6, 3, 6, 12, 1])[0])
     for name in ROLES:

@@ -10,8 +10,9 @@ from bot.core.messages import CommandCaller
 from bot.platforms.discord.identity import to_channel_info
 from bot.platforms.discord.platform import TRAITS, DiscordPlatform
 from bot.plugins import Plugin
+from bot.plugins.testing.clock import ManualClock
+from bot.plugins.testing.runtime import IsolatedEnvironment
 from bot.providers.streaming import RetryPolicy
-from init.environment import Environment
 from init.platforms.discord import DiscordTransport
 from init.platforms.supervisor import PlatformDependencies, PlatformSupervisor, make_transport
 from init.subcommands.run import serve
@@ -31,33 +32,11 @@ from tests.support.model import FakeModel
 ON_REQUEST = ("recaps", "gaps", "absences", "backfill")
 
 
-class Clock:
-    """Moves only when it is read or told to, so that no two events share a moment."""
-
-    def __init__(self):
-        self._now = system_clock()
-
-    def __call__(self):
-        self._now += 1
-        return self._now
-
-    def advance(self, milliseconds):
-        self._now += milliseconds
-
-
-class _Given(Environment):
-    """Only what a test passes. Looking for every field in the process's variables is slow."""
-
-    @classmethod
-    def settings_customise_sources(cls, settings_cls, init_settings, **_):
-        return (init_settings,)
-
-
 class World:
     """It has the server Harbour with the channel `general`, the admin `ada`, and the members `ben` and `cleo`."""
 
     def __init__(self, data_dir):
-        self.data_dir, self.clock, self.model = data_dir, Clock(), FakeModel()
+        self.data_dir, self.clock, self.model = data_dir, ManualClock(system_clock()), FakeModel()
         self.discord = discord = FakeDiscord(self.clock)
         self.ada, self.ben, self.cleo = (discord.user(name) for name in ("Ada", "Ben", "Cleo"))
         self.server = discord.server("Harbour", admins=[self.ada])
@@ -88,7 +67,7 @@ class World:
         """Start the bot; if it is running, as if it had been killed first."""
         await self.kill()
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
-        environment = _Given(**given)
+        environment = IsolatedEnvironment(**given)
         retry_policy = RetryPolicy(environment.llm_idle_seconds, retry_seconds=(0, 0))
         await skip_migrating(self.data_dir)
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))

@@ -1,0 +1,161 @@
+"""Tests the kit that plugin authors test with."""
+
+import re
+import subprocess
+import sys
+from datetime import timedelta
+from typing import Annotated
+
+import pytest
+
+from bot.plugins import Button, Call, InForm, Plugin, Reply, TurnContext
+from bot.plugins.testing import ModelFailure, PluginLeftOut, ToolUse
+from tests.support.process import ROOT
+
+COUNTER = """
+from bot.plugins import Call, Plugin, Reply
+plugin, calls = Plugin("counter"), []
+
+@plugin.command("count")
+async def count(call: Call) -> Reply:
+    calls.append(call)
+    return Reply(f"{len(calls)} {await plugin.storage(call).update('n', lambda n: n + 1, default=0)}")
+"""
+
+
+async def test_a_reply_streams_and_is_redone_and_swiped_and_the_prompt_follows_edits(kith):
+    await kith.start()
+    typo, regret = await kith.cleo.say("We meet at nime"), await kith.cleo.say("I hate Mondays")
+    await kith.cleo.edit(typo, "We meet at nine")
+    await kith.ada.delete(regret)
+    kith.model.will("At nine, she said.", "Nine.", ModelFailure("cut", after="Well, I"))
+
+    reply = await kith.ben.ask("when do we meet?")
+    assert reply.states == ["At", "At nine,", "At nine, she", "At nine, she said."]
+    assert re.findall("nime|nine|hate", kith.model.last_prompt.text) == ["nine"]
+    await kith.ben.press(reply, "↻")
+    assert reply.text.startswith("Nine.")
+    await kith.ben.press(reply, "◀")
+    assert reply.text.startswith("At nine, she said.")
+    assert len(kith.general.bot_texts) == 1
+
+    await kith.ben.say("And where?", reply_to=reply)
+    assert kith.general.ever_showed("Well, I")
+    with pytest.raises(AssertionError, match="no button 'Stop'"):
+        await kith.ben.press(reply, "Stop")
+    await kith.configure(member_cooldown=60, streaming=False)
+    kith.model.will("All at once.")
+    assert (await kith.cleo.ask("one")).states == ["All at once."]
+    with pytest.raises(AssertionError, match=r"(?s)did not answer.*cooldown"):
+        await kith.cleo.ask("two")
+    with pytest.raises(ValueError, match="time zone"):
+        await kith.configure(timezone="Atlantis")
+
+
+async def test_tools_forms_buttons_and_roles_work_as_on_a_platform(kith):
+    plugin = Plugin("notes")
+
+    @plugin.tool()
+    async def double(turn: TurnContext, number: int) -> str:
+        """Double a number."""
+        return str(2 * number)
+
+    @plugin.command("jot")
+    async def jot(call: Call, text: Annotated[str, InForm()]) -> Reply:
+        return Reply(text, is_private=False, buttons=(Button("Again", "/jot again"),))
+
+    await kith.start(plugin)
+    kith.model.will(ToolUse("double", number=21))
+    assert (await kith.ben.ask("twice 21?")).text == "OK."
+    assert "double" in kith.model.last_prompt.tools
+    assert "42" in kith.model.last_prompt.tool_results[0]
+
+    assert (await kith.ben.command("/jot")).form.fields[0].name == "text"
+    await kith.cleo.press(await kith.ben.command("/jot", form={"text": "milk"}), "Again")
+    assert kith.general.bot_texts == ["OK.", "milk", "again"]
+    refused = await kith.ben.command("/config set streaming off")
+    assert (refused.is_error, refused.only_for) == (True, "Ben")
+
+
+async def test_conversations_keep_apart_and_a_restart_keeps_only_what_was_stored(kith, tmp_path):
+    (tmp_path / "counter.py").write_text(COUNTER)
+    await kith.start(tmp_path / "counter.py")
+    staff, abroad = kith.conversation("staff", is_private=True), kith.conversation("general", group="Other")
+    places = [kith.general, staff, kith.conversation("games"), abroad, kith.direct_chat(kith.ben)]
+    assert [(await kith.ben.command("/count", each)).text for each in places] == ["1 1", "2 2", "3 2", "4 1", "5 1"]
+
+    await kith.restart()
+    assert (await kith.ben.command("/count")).text == "1 3"
+
+
+async def test_each_reminder_fires_on_time_as_the_clock_passes_it_and_late_after_downtime(kith):
+    await kith.start()
+    await kith.ben.command('/remind add when:"every day at 10:00" text:Feed the cat')
+    await kith.advance(minutes=59)
+    assert not any(each.pinged for each in kith.general.messages)
+
+    await kith.advance(days=3)
+    await kith.restart(downtime=timedelta(hours=2))
+    reminders = [each for each in kith.general.messages if each.pinged == "Ben"]
+    assert [len(each.text.splitlines()) for each in reminders] == [1, 1, 1, 2]  # the second line says that it is late
+    with pytest.raises(ValueError, match="no earlier"):
+        await kith.advance(days=-1)
+
+
+async def test_an_exception_anywhere_in_a_plugin_is_raised_with_its_own_traceback(kith):
+    plugin, broken = Plugin("faulty"), set()
+
+    def declare(place):
+        async def faulty(first):
+            if place in broken:
+                raise LookupError(place)
+            return Reply("fine") if place == "command" else None
+
+        return faulty
+
+    places = {
+        "tool": plugin.tool(),
+        "command": plugin.command("faulty"),
+        "context": plugin.context(),
+        "effect": plugin.after_turn,
+        **{stage: plugin.on(stage) for stage in ("before", "chunk", "cleanup")},
+    }
+    for place, decorator in places.items():
+        decorator(declare(place))
+    await kith.start(plugin)
+
+    for place in places:
+        broken = {place}
+        kith.model.will(*[ToolUse("faulty")] * (place == "tool"))
+        with pytest.raises(LookupError, match=place) as raised:
+            await (kith.ben.command("/faulty") if place == "command" else kith.ben.ask("hello"))
+        assert raised.traceback[-1].name == "faulty"
+
+
+async def test_a_plugin_that_would_be_left_out_fails_the_start(kith, tmp_path):
+    with pytest.raises(RuntimeError, match=r"kith\.start"):
+        await kith.ben.say("hello")
+    for source, error in {"1 / 0": ZeroDivisionError, "": PluginLeftOut}.items():
+        (tmp_path / "bad.py").write_text(source)
+        with pytest.raises(error):
+            await kith.start(tmp_path / "bad.py")
+    with pytest.raises(PluginLeftOut, match="'Loud' is not valid"):
+        await kith.start(Plugin("Loud"))
+
+
+def test_the_manual_works_outside_the_checkout_whatever_the_authors_settings(tmp_path, monkeypatch):
+    def first_block(page, language):
+        return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/extending" / page).read_text("utf-8"), re.S)[1]
+
+    (tmp_path / "karma.py").write_text(first_block("plugins.md", "python"), "utf-8")
+    (tmp_path / "test_karma.py").write_text(first_block("testing.md", "python"), "utf-8")
+    (tmp_path / "pytest.ini").write_text(first_block("testing.md", "ini"))
+    (tmp_path / ".env").write_text("BOT_NAME=[not a name]")
+    for name, value in {"DATABASE_URL": "nonsense", "HTTPS_PROXY": "nonsense://", "PYTHONPATH": str(ROOT)}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # an author has none of our other pytest plugins
+
+    command = [sys.executable, "-m", "pytest", "-p", "pytest_asyncio.plugin"]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert not (tmp_path / "data").exists()
