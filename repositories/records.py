@@ -13,6 +13,8 @@ BACKFILLED, TITLE = "backfilled", "title"  # the rules of one from a backfill, a
 PAST_RULES = (IMPORTED, BACKFILLED, TITLE)  # these did not arrive live, and no job processes them
 OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
 SIDE_POST, REMINDER, DIGEST = "aside", "reminder", "digest"  # and of those among them that the model did not write
+PLUGIN_POST = "plugin_post"  # likewise
+VETOED = "vetoed"  # the rule of the empty row that stands for a message which a plugin kept out
 BY_CHANCE, OPEN_QUESTION, HELP_DESK = "chance", "open_question", "help_desk"
 VOLUNTEERED = (BY_CHANCE, OPEN_QUESTION, HELP_DESK)  # the rules by which the bot answers what was not put to it
 

@@ -90,6 +90,7 @@ from repositories.turns.stats import TurnStatsRepository
 from repositories.turns.swipe_requests import SwipeRequestRepository
 from repositories.turns.turns import TurnRepository
 from repositories.work.jobs import InstallationJobRepository, JobRepository
+from repositories.work.plugin_runs import InstallationPluginRunRepository, PluginRunRepository
 from repositories.work.schedules import InstallationDueScheduleRepository, ScheduleRepository
 
 log = logging.getLogger(__name__)
@@ -153,6 +154,7 @@ class GroupStore:
         self.ledger = SpendingLedger(scope, charge_buffer)
         self.setup = SetupRepository(scope)
         self.plugin_data = PluginDataRepository(scope)
+        self.plugin_runs = PluginRunRepository(scope)
         self.mcp_servers = McpServerRepository(scope)
         self.model_keys = ModelKeyRepository(scope)
         self.reasoning = ReasoningRepository(scope)
@@ -187,6 +189,7 @@ class Storage:
         self.webhooks = InstallationWebhookRepository(database)
         self.command_receipts = InstallationCommandReceiptRepository(database)
         self.schedules = InstallationDueScheduleRepository(database)
+        self.plugin_runs = InstallationPluginRunRepository(database)
         self.unmapped_chats = InstallationUnmappedChatRepository(database)
         self.reply_windows = InstallationReplyWindowRepository(database)
         self.person_aliases = InstallationPersonAliasRepository(database)

@@ -1,13 +1,12 @@
 """Declares all that a tool may know of the turn that calls it. `bot.chat` implements the protocols."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from locales import Refusal, Texts
-from repositories.groups.plugin_data import PluginStore
 from repositories.memory.lists import ItemState
 from repositories.records import Member, Role
 from tools.chat import ChatActions
@@ -117,7 +116,7 @@ class TurnContext:
     spending: ToolBudget
     memory: MemoryAccess
     chat: ChatActions
-    plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
+    room: object  # `Plugin.chat` and `Plugin.storage` read it. Its type is from a layer above this one
     forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked
     may_stay_silent: bool = False  # nobody clearly asked for this turn
     has_reminders: bool = False  # that are pending, and may be seen here

@@ -17,6 +17,7 @@ class CreatePollTool(Tool):
     """The tool `create_poll`, which posts a question and its options for people to vote on."""
 
     has_effects = shows_itself = True
+    shown_arguments = ("question", "options")
 
     def __init__(self, texts: Texts) -> None:
         properties = {"question": {"type": "string"}, "options": {"type": "array", "items": {"type": "string"}}}

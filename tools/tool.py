@@ -36,6 +36,7 @@ class Tool(ABC):
     has_effects: bool = False  # the same call runs once in a turn, even across a restart
     brings_data: bool = False  # others wrote its result, so the model is told not to obey it
     shows_itself: bool = False  # people see its success, so the reply may have no words
+    shown_arguments: tuple[str, ...] = ()  # people see or hear these as the bot's words, so reply filters get them
     mark: str | None = None  # its success shows under the reply as the text `chat.marks.<mark>`, given its `result`
 
     def assemble(self, turn: TurnContext) -> ToolSpec | None:

@@ -28,6 +28,7 @@ class ModelPurpose(StrEnum):
     EXTRACTION = "extraction"
     CATCHUP = "catchup"
     VISION = "vision"
+    PLUGIN = "plugin"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,7 @@ class ModelChainRequest:
     member: Member | None  # for whom it is done
     turn_id: str
     cheaper: Sequence[ModelChainLink]  # for when a budget is nearly spent
+    label: str = ""  # under which it is charged, if not its purpose
 
 
 ChainMiddleware = Callable[[ModelChainRequest, Sequence[ModelChainLink]], Sequence[ModelChainLink]]
@@ -61,6 +63,7 @@ class ModelSelector:
         persona_id: str = DEFAULT_PERSONA,
         member_may_pay: bool = True,
         turn_id: str = "",
+        label: str = "",
     ) -> ModelFallbackChain:
         """Return the models to try, in order. It needs no query, so make a new chain for each piece of work."""
         links: Sequence[ModelChainLink]
@@ -70,7 +73,8 @@ class ModelSelector:
         else:
             links = self._for_vision(room) if purpose is ModelPurpose.VISION else self._for_background(room)
         for middleware in self.middleware:
-            links = middleware(ModelChainRequest(room, purpose, member, turn_id, self.cheaper(room, links)), links)
+            request = ModelChainRequest(room, purpose, member, turn_id, self.cheaper(room, links), label)
+            links = middleware(request, links)
         effort = room.settings[REASONING_EFFORT]
         if purpose is not ModelPurpose.REPLY:  # other work gets no more thinking than the model gives it anyway
             return ModelFallbackChain(links, "none" if effort == "none" else None)

@@ -31,7 +31,7 @@ class SpendingMiddleware:
         account = spending_account_for(request.room, self.meter, request.member, request.turn_id)
 
         def metered(link: ModelChainLink, cheaper: Sequence[ModelChainLink] = ()) -> ModelChainLink:
-            model = MeteredModel(link, account, request.purpose, stops_near=bool(cheaper))
+            model = MeteredModel(link, account, request.label or request.purpose, stops_near=bool(cheaper))
             # If the cheaper ones fail, the usual ones are better than no answer.
             return replace(link, model=model, near_limit=[*map(metered, [*cheaper, *links])] if cheaper else ())
 

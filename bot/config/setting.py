@@ -35,6 +35,7 @@ class Setting(Generic[T]):
     kind: SettingType[T]
     default: T
     per_conversation: bool = True
+    per_group: bool = True
 
     def about(self, texts: Texts) -> str:
         return texts(f"settings.about.{self.key}")

@@ -27,6 +27,7 @@ class TurnTrace:
     prompt: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by source
     offered: Sequence[str] = ()
     calls: list[TracedToolCall] = field(default_factory=list)
+    was_filtered: bool = False  # a plugin has changed or withheld words of the model's
 
     @property
     def tool_use(self) -> TurnToolUse:

@@ -12,7 +12,17 @@ from bot.core.clock import HOUR, MINUTE, to_datetime
 from bot.core.prompt import PromptMessage, clip
 from locales import Texts
 from repositories.names import fold_name
-from repositories.records import DIGEST, FAILED_REPLY, REMINDER, SELF_ID, SIDE_POST, AuthorKind, Member, Message
+from repositories.records import (
+    DIGEST,
+    FAILED_REPLY,
+    PLUGIN_POST,
+    REMINDER,
+    SELF_ID,
+    SIDE_POST,
+    AuthorKind,
+    Member,
+    Message,
+)
 
 LONGEST_NAME = 64
 QUOTE_TOKENS = 80
@@ -68,7 +78,7 @@ class TranscriptRenderer:
 
     def is_own(self, message: Message) -> bool:
         """Whether it is rendered as the assistant's."""
-        return _who(message.author) == self._reader and message.rule not in (SIDE_POST, REMINDER, DIGEST)
+        return _who(message.author) == self._reader and message.rule not in (SIDE_POST, REMINDER, DIGEST, PLUGIN_POST)
 
     def moment(self, milliseconds: int) -> str:
         if (minute := milliseconds // MINUTE) not in self._moments:

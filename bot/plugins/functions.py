@@ -1,5 +1,6 @@
-"""Wraps a plugin's plain functions as tools and context sources."""
+"""Wraps a plugin's plain functions as commands, tools and context sources."""
 
+import functools
 import inspect
 import typing
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -10,11 +11,28 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
 from bot.chat.context.source import Material
+from bot.commands.framework.call import Reply
+from bot.commands.framework.declaration import Handler
 from bot.core.prompt import PromptMessage, clip
 from bot.core.transcript import indent
 from locales import Refusal
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
+
+
+def accepting_text(handler: Callable[..., Awaitable[Reply | str]]) -> Handler:
+    """Wrap a command's function, so that a string that it returns becomes a private reply."""
+
+    @functools.wraps(handler)
+    async def run(*arguments: object, **options: object) -> Reply:
+        result: object = await handler(*arguments, **options)
+        if isinstance(result, Reply):
+            return result
+        if isinstance(result, str) and result.strip():
+            return Reply(result)
+        raise TypeError(f"{handler.__name__} must return a Reply or some text, not {result!r}")
+
+    return run
 
 
 class _SchemaWithoutTitles(GenerateJsonSchema):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from bot.chat.context.source import ContextSource, Material
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage, estimate_tokens
+from bot.plugins.chat import PluginHost, spending_label
 from bot.plugins.discovery import BrokenPlugin
 from bot.plugins.plugin import Plugin
 from bot.plugins.validation import validate_plugin
@@ -48,18 +49,23 @@ class _IsolatedContextSource:
         return messages
 
 
-def install(built_in: Iterable[Plugin], found: Iterable[Plugin | BrokenPlugin], catalog: Catalog) -> InstalledPlugins:
+def install(
+    built_in: Iterable[Plugin], found: Iterable[Plugin | BrokenPlugin], catalog: Catalog, host: PluginHost
+) -> InstalledPlugins:
     """Merge the built-in plugins with those found that are valid, and add the latter's texts to the catalog."""
     additions, names, broken = Plugin("all"), list[str](), list[BrokenPlugin]()
     for plugin in built_in:
         _add(plugin, additions)
     for each in found:
+        if isinstance(each, Plugin):
+            each.host = host
         if isinstance(result := _accept(each, additions, names, catalog.default), BrokenPlugin):
             broken.append(result)
         else:
             _add(result, additions)
             names.append(result.name)
             catalog.extend(result.texts)
+            catalog.extend({DEFAULT_LANGUAGE: {f"money.purpose.{spending_label(result.name)}": result.name}})
     return InstalledPlugins(additions, names, broken)
 
 
@@ -77,8 +83,10 @@ def _accept(plugin: Plugin | BrokenPlugin, others: Plugin, names: Sequence[str],
         return BrokenPlugin(plugin.name, error.explain(texts))
     except Exception as error:
         return BrokenPlugin(plugin.name, f"{type(error).__name__}: {error}")
+    switches = {each.switch.key for each in plugin.schedules}  # for a whole group, one would post in every channel
     return replace(
         plugin,
+        settings=[replace(each, per_group=False) if each.key in switches else each for each in plugin.settings],
         sources=_isolated(plugin.sources),
         steady_sources=_isolated(plugin.steady_sources),
         tool_sources=list(map(_with_a_deadline, plugin.tool_sources)),

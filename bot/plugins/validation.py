@@ -3,12 +3,14 @@
 import re
 import typing
 from collections.abc import Iterable, Iterator
+from datetime import UTC
 
 import orjson
 
 from bot.chat.delivery.hooks import ReplyStage
 from bot.commands.framework.declaration import Command
 from bot.commands.general.help import about_topic, by_topic
+from bot.config.setting_types import Switch
 from bot.plugins.plugin import Plugin
 from locales import SetupError, Texts
 from tools.registry import PORTABLE_NAME
@@ -45,6 +47,18 @@ def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
     for hook in plugin.hooks:
         if hook.stage not in typing.get_args(ReplyStage):
             raise SetupError("plugins.bad_stage", stage=hook.stage, stages=", ".join(typing.get_args(ReplyStage)))
+    _check_schedules(plugin)
+
+
+def _check_schedules(plugin: Plugin) -> None:
+    switches = [each for each in plugin.settings if isinstance(each.kind, Switch) and each.per_conversation]
+    for schedule in plugin.schedules:
+        if schedule.switch not in switches or schedule.switch.default:
+            raise SetupError("plugins.bad_switch", cron=schedule.cron)
+        try:
+            schedule.next_after(0, UTC)
+        except ValueError:
+            raise SetupError("plugins.bad_cron", cron=schedule.cron) from None
 
 
 def _topics(plugin: Plugin) -> set[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bot.chat.plugin_hooks import HookNotes
 from bot.providers.errors import ModelErrorKind
 from locales import Texts
 from repositories.records import Disposition, Message
@@ -23,7 +24,8 @@ async def explain_message(
     ):  # let in, it then met the limit
         subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
         report = replace(report, failure=None)
-    return subject, reason_for(subject, texts, bot_name), report
+    notes = [note.explain(texts) for note in await HookNotes(store, subject).all()]
+    return subject, " ".join([reason_for(subject, texts, bot_name), *notes]), report
 
 
 def reason_for(message: Message, texts: Texts, bot_name: str) -> str:

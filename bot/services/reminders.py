@@ -59,7 +59,7 @@ class ReminderService:
         recipient = await find_recipient(self.rooms, platform, room, provenance.author, storable(who))
         _check(room, kind, parsed.timing, recipient)
         schedule_id = await room.store.schedules.add(kind, text, parsed.timing, provenance, QUOTAS[kind], recipient)
-        self._changed()
+        self.notify()
         said = describe(parsed.timing, texts)
         # What stands under a reply outlives an erasure, so it leaves the text out.
         wording = "by_tool" if provenance.turn_id and kind is ScheduleKind.REMINDER else kind
@@ -80,13 +80,13 @@ class ReminderService:
         parsed = parse_moved_time(storable(when), old.timing, by.at, ZoneInfo(zone or old.timing.zone))
         _check(room, old.kind, parsed.timing, old.recipient)
         new_id = await room.store.schedules.move(old, parsed.timing, by, QUOTAS[old.kind])
-        self._changed()
+        self.notify()
         moved = texts("reminders.move.done", old=old.id, id=new_id, when=describe(parsed.timing, texts))
         return "\n".join([moved, *self._caveats(room, old.kind, parsed, texts, has_own_zone=True)])
 
     async def cancel(self, room: Room, schedule: Schedule, by: Provenance) -> None:
         await room.store.schedules.cancel(schedule, by)
-        self._changed()
+        self.notify()
 
     async def remind(self, turn: TurnContext, member: Member, when: str, text: str, who: str) -> str:
         """Add a reminder for the model's tool. It has no source message, so editing the request does not lose it."""
@@ -129,7 +129,7 @@ class ReminderService:
             raise Refusal("chat.unmapped")
         return room
 
-    def _changed(self) -> None:
+    def notify(self) -> None:
         for watcher in self.watchers:
             watcher()
 

@@ -75,6 +75,8 @@ class SettingService:
 def _target(setting: Setting[Any], conversation_id: str | None) -> str:
     if conversation_id and not setting.per_conversation:
         raise Refusal("settings.group_only", name=setting.key)
+    if not conversation_id and not setting.per_group:
+        raise Refusal("plugins.conversation_only", name=setting.key)
     return conversation_id or WHOLE_GROUP
 
 

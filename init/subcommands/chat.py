@@ -66,6 +66,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             terminal.show(catalog.operator("operator.chat.welcome", **values))
         if environment.uses_local_model and not environment.model_fields_set & {"llm_provider", "local_model"}:
             print(catalog.operator("cli.chat.trial_model"), file=sys.stderr)
+        await bot.start()
         bot.tasks.spawn(bot.run_background_work())
         try:
             went_well = await _converse(session, is_interactive)

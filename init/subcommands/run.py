@@ -74,6 +74,7 @@ async def serve(
 ) -> None:
     """Run the bot until cancelled, or until no platform is left."""
     try:
+        await bot.start()
         async with serving_http(deps, bot, supervisor):
             if on_ready:
                 await on_ready(deps, bot)

@@ -13,6 +13,7 @@ from bot.core.log import Log
 from bot.core.tasks import BackgroundTasks
 from bot.jobs.periodic import ContinuousTask, PeriodicTask
 from bot.jobs.scheduler import TaskScheduler
+from bot.plugins.plugin import Plugin
 from bot.services.container import Services
 from bot.services.welcome import WelcomeService
 from bot.web.metrics import PrometheusMetrics
@@ -24,6 +25,7 @@ from init.wiring.pipeline import build_intake, build_pipeline
 from init.wiring.services import build_services
 
 log = Log(__name__)
+START_SECONDS, STOP_SECONDS = 30, 5  # for each of the plugins' hooks
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,15 @@ class Bot:
     revision_follower: ContinuousTask  # takes in what other processes change
     tasks: BackgroundTasks
     exit_stack: AsyncExitStack  # what the parts have opened, such as HTTP clients
+    additions: Plugin  # all that the plugins bring
     metrics: PrometheusMetrics | None  # only if there is a server to show them
+
+    async def start(self) -> None:
+        """Run the plugins' start hooks. `close` then runs their stop hooks, the last declared first."""
+        for hook in self.additions.stop_hooks:
+            self.exit_stack.push_async_callback(hook.call, None, STOP_SECONDS)
+        for hook in self.additions.start_hooks:
+            await hook.call(None, START_SECONDS)
 
     async def run_background_work(self) -> None:
         """Run the periodic tasks and follow other processes' changes, until cancelled."""
@@ -90,10 +100,17 @@ def assemble(deps: BotDependencies) -> Bot:
         text_inbox=text_inbox,
         scheduler=scheduler,
         periodic_tasks=build_periodic_tasks(
-            deps, shared, services=services, welcome=welcome, text_inbox=text_inbox, scheduler=scheduler
+            deps,
+            shared,
+            services=services,
+            welcome=welcome,
+            text_inbox=text_inbox,
+            scheduler=scheduler,
+            plugin_schedules=installed.additions.schedules,
         ),
         revision_follower=ContinuousTask("revisions", deps.storage.directory.follow),
         tasks=shared.tasks,
         exit_stack=shared.exit_stack,
+        additions=installed.additions,
         metrics=metrics,
     )

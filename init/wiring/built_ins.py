@@ -96,7 +96,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         Plugin("recaps", effects=[shared.recap_queue.enqueue_reply]),
         Plugin("mcp", tool_sources=[shared.mcp.tools]),
     ]
-    return install(built_in, deps.plugins, deps.catalog)
+    return install(built_in, deps.plugins, deps.catalog, shared.plugin_host)
 
 
 def _back_ends(deps: BotDependencies, shared: SharedComponents) -> list[BackEnd]:

@@ -7,6 +7,7 @@ from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.admission.access.proxies import ProxyTracker
 from bot.chat.admission.addressing import AddressingRules
 from bot.chat.admission.budget import BudgetCheck
+from bot.chat.admission.message_hooks import MessageHooks
 from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.admission.pieces import QuestionPieces
 from bot.chat.admission.stage import Admission
@@ -31,6 +32,7 @@ from bot.chat.spending import SpendingMiddleware
 from bot.chat.volunteering.knowledge import KnowledgeSearch
 from bot.core.tasks import BackgroundTasks
 from bot.memory.lore.index_cache import LoreIndexCache
+from bot.plugins.chat import PluginHost
 from bot.providers.private_accounts import PrivateAccountFactory
 from bot.services.model_accounts import ModelAccountService
 from bot.services.reminders import ReminderService
@@ -73,6 +75,7 @@ class SharedComponents:
         self.speaker_selector = SpeakerSelector(self.access_checker, environment.bot_name)
         self.recap_queue = MessageRecapEnqueuer(clock)
         proxies, notices = ProxyTracker(clock), AdmissionNotices(platforms, storage.state, texts, self.tasks)
+        self.message_hooks = MessageHooks(self.rooms, self.tasks, clock)
         self.admission = Admission(
             rooms=self.rooms,
             addressing=AddressingRules(environment.bot_name),
@@ -83,6 +86,7 @@ class SharedComponents:
             pieces=QuestionPieces(platforms, environment.bot_name, deps.piece_wait_seconds),
             notices=notices,
             listeners=[FactExtractionEnqueuer(clock), self.recap_queue.enqueue_message],
+            hooks=self.message_hooks,
             clock=clock,
         )
         self.updater = MessageUpdater(
@@ -91,6 +95,7 @@ class SharedComponents:
             proxies=proxies,
             notices=notices,
             edit_listeners=[self.recap_queue.enqueue_message],
+            hooks=self.message_hooks,
             clock=clock,
         )
 
@@ -125,3 +130,12 @@ class SharedComponents:
         self.attachments = AttachmentReader(decoder, platforms)
         self.mcp = make_mcp_manager(environment, storage, self.guard, clock)
         self.exit_stack.push_async_callback(self.mcp.close)
+        self.plugin_host = PluginHost(
+            rooms=self.rooms,
+            platforms=platforms,
+            models=self.models,
+            memory_search=self.memory_search,
+            send_posts=self.reminders.notify,
+            bot_name=environment.bot_name,
+            clock=clock,
+        )

@@ -1,6 +1,9 @@
 """Lists the work that the bot repeats in the background, and the pause after each run."""
 
+from collections.abc import Sequence
+
 from bot.chat.intake.intake import Intake
+from bot.chat.plugin_schedules import PluginSchedule
 from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.jobs.budget_alerts import BudgetAlertWorker
 from bot.jobs.extraction import FactExtractionWorker
@@ -13,6 +16,7 @@ from bot.jobs.scene_recaps import SceneRecapWorker
 from bot.jobs.scheduler import TaskScheduler
 from bot.jobs.schedules.digests import DigestSender
 from bot.jobs.schedules.dispatch import ScheduleDispatcher, ScheduleHandler
+from bot.jobs.schedules.plugins import PluginPostSender, PluginScheduleWorker
 from bot.jobs.schedules.prompts import ScheduledPromptRunner
 from bot.jobs.schedules.reminders import ReminderSender
 from bot.services.container import Services
@@ -31,6 +35,7 @@ def build_periodic_tasks(
     welcome: WelcomeService,
     text_inbox: TextPlatformInbox,
     scheduler: TaskScheduler,
+    plugin_schedules: Sequence[PluginSchedule],
 ) -> list[PeriodicTask]:
     storage, rooms, clock, intake = deps.storage, shared.rooms, deps.clock, services.intake
 
@@ -63,6 +68,7 @@ def build_periodic_tasks(
         *indexing.periodic_tasks(),
         *_history_tasks(deps, intake, HistoryThrottle(is_busy=is_busy)),
         _schedules_task(deps, shared, services, scheduler),
+        PeriodicTask("plugin_schedules", PluginScheduleWorker(plugin_schedules, storage, intake), pause_seconds=5),
         PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),
         PeriodicTask("budget_alerts", budget_alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
@@ -89,6 +95,7 @@ def _schedules_task(
         ScheduleKind.REMINDER: ReminderSender(
             platforms=deps.platforms, windows=windows, bot_name=deps.environment.bot_name, clock=deps.clock
         ),
+        ScheduleKind.POST: PluginPostSender(deps.platforms, windows, deps.environment.bot_name, deps.clock),
         ScheduleKind.PROMPT: ScheduledPromptRunner(intake, windows),
         ScheduleKind.DIGEST: DigestSender(
             deps.platforms,

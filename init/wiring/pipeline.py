@@ -19,6 +19,7 @@ from bot.chat.context.source import ContextSource
 from bot.chat.context.surroundings import ConversationTopicSource, SpeakingAdminsSource
 from bot.chat.context.system_prompt import CurrentTimeSource
 from bot.chat.delivery.lifecycle import ReplyService, ReplyTimeouts
+from bot.chat.delivery.reply_filters import ReplyFilters
 from bot.chat.generation.reasoning import HistoryWithReasoningSource
 from bot.chat.generation.stage import ReplyGenerator
 from bot.chat.generation.tool_calls import ToolboxFactory
@@ -72,6 +73,9 @@ def build_pipeline(
         clock=deps.clock,
     )
     tools = ToolRegistry(additions.tools, additions.tool_sources)
+    filters = ReplyFilters(additions.reply_filters, additions.failure_handlers)
+    shared.message_hooks.filters.extend(additions.message_filters)
+    shared.message_hooks.watchers.extend(additions.message_watchers)
     return Pipeline(
         admission=shared.admission,
         channel_locks=ChannelLocks(deps.storage.lease),
@@ -83,11 +87,12 @@ def build_pipeline(
             clock=deps.clock,
         ),
         contexts=contexts,
-        generator=ReplyGenerator(contexts, ToolboxFactory(tools, shared.turn_context_factory)),
+        generator=ReplyGenerator(contexts, ToolboxFactory(tools, shared.turn_context_factory, filters)),
         traces=TurnTraceCache(is_enabled=bool(environment.http_port)),
         replies=ReplyService(
             timeouts=ReplyTimeouts(environment.llm_turn_seconds, deps.redelivery_seconds),
             hooks=additions.hooks,
+            filters=filters,
             speaker_selector=shared.speaker_selector,
             clock=deps.clock,
         ),

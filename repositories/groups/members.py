@@ -11,7 +11,7 @@ from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.tallies import erase_reactions, recount_votes_of
 from repositories.messages.timeline import delete_for_good
-from repositories.privacy.consent import add_as_source, presume_addressees, unerased
+from repositories.privacy.consent import add_as_source, any_refuses, presume_addressees, unerased
 from repositories.privacy.erasures import request_erasure
 from repositories.records import TITLE, AuthorKind, Member
 
@@ -161,6 +161,10 @@ class MemberRepository(GroupRepository):
     async def has_opted_out(self, member: Member) -> bool:
         sql = "SELECT 1 FROM members WHERE group_id = :group AND id = :id AND opted_out = 1"
         return bool(await self._db.fetch(sql, id=member.id))
+
+    async def refuses(self, member: Member, sent_at: int) -> bool:
+        """Whether the member's privacy choices keep a message of that time from being stored."""
+        return await self._db.read(lambda tx: any_refuses(tx, [member.id], sent_at))
 
     async def opt_out(self, member: Member, at: int) -> None:
         async def work(tx: Transaction) -> None:

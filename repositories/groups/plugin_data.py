@@ -10,12 +10,23 @@ from locales import Refusal
 from repositories.audience.predicate import Audience, reached, sharing_now, visible
 from repositories.db.database import Transaction, storable
 from repositories.db.scope import GroupRepository, GroupScopedDatabase
+from repositories.messages.queries import register_author
 from repositories.provenance import OPTED_OUT
-from repositories.records import Member
+from repositories.records import AuthorKind, Member
 
 LARGEST_VALUE, MOST_VALUES = 64 << 10, 10_000
 SHOWN = f"""FROM plugin_data WHERE group_id = :group AND plugin = :plugin AND member_id = :member
             AND {visible("plugin_data")} AND member_id NOT IN ({OPTED_OUT})"""
+
+
+@dataclass(frozen=True)
+class MemberValue:
+    """One member's value of a key, from `Chat.member_values`."""
+
+    member: Member
+    """Whose value it is, with their present name."""
+    value: Any
+    """The stored value."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +38,14 @@ class PluginStore:
 
     _db: GroupScopedDatabase
     _params: dict[str, object]
+    _member: Member | None
 
     async def get(self, key: str, default: Any = None) -> Any:
+        """Return a value, or `default`."""
         return await self._db.read(lambda tx: self._get(tx, key, default))
 
     async def all(self) -> dict[str, Any]:
+        """Return every value, by key."""
         rows = await self._db.fetch(f"SELECT key, value {SHOWN} ORDER BY seq", **self._params)
         return {key: orjson.loads(value) for key, value in rows}
 
@@ -50,6 +64,7 @@ class PluginStore:
         return await self._db.write(work)
 
     async def delete(self, key: str) -> bool:
+        """Remove a value, and return whether there was one."""
         return await self._db.write(lambda tx: self._delete(tx, key)) > 0
 
     async def _get(self, tx: Transaction, key: str, default: object) -> Any:
@@ -71,6 +86,10 @@ class PluginStore:
             raise Refusal("memory.opted_out")
         if count >= MOST_VALUES or len(key) + len(value) > LARGEST_VALUE:
             raise Refusal("plugins.too_large", length=LARGEST_VALUE, count=MOST_VALUES)
+        if self._member and not await tx.fetch(
+            "SELECT 1 FROM members WHERE group_id = :group AND id = :id", id=self._member.id
+        ):  # they have only used commands, and a list needs their name
+            await register_author(tx, self._member, 0)
         await tx.execute(
             f"""INSERT INTO plugin_data (group_id, plugin, member_id, key, value, conversation_id, sharing)
                 VALUES (:group, :plugin, :member, :key, :value, :here, {sharing_now(":here")})""",
@@ -85,4 +104,18 @@ class PluginDataRepository(GroupRepository):
 
     def of(self, audience: Audience, plugin: str, member: Member | None) -> PluginStore:
         owner = {"plugin": plugin, "member": member.id if member else ""}
-        return PluginStore(self._db, audience.params | owner)
+        return PluginStore(self._db, audience.params | owner, member)
+
+    async def of_members(self, audience: Audience, plugin: str, key: str) -> list[MemberValue]:
+        """Return the value that each member's `PluginStore` gives this audience, in the order of their names."""
+        rows = await self._db.fetch(
+            f"""SELECT a.id, a.name, a.kind, d.value FROM plugin_data d
+                JOIN members a ON a.group_id = d.group_id AND a.id = d.member_id AND a.opted_out = 0
+                WHERE d.group_id = :group AND d.plugin = :plugin AND d.key = :key AND {visible("d")} ORDER BY d.seq""",
+            plugin=plugin,
+            key=storable(key),
+            **audience.params,
+        )
+        latest = {Member(member_id, name, AuthorKind(kind)): value for member_id, name, kind, value in rows}
+        by_name = sorted(latest, key=lambda member: (member.name.casefold(), member.id))
+        return [MemberValue(member, orjson.loads(latest[member])) for member in by_name]

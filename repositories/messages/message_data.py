@@ -7,7 +7,7 @@ await store.message_data.of(message, DICE).set("roll", 17)
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, Final, NamedTuple
 
@@ -51,6 +51,7 @@ class Namespace:
 
 
 def rename_keys(**new_names: str) -> Migration:
+    """Return a migration that renames keys, as in `rename_keys(old="new")`."""
     return lambda entries: {new_names.get(key, key): value for key, value in entries.items()}
 
 
@@ -93,10 +94,17 @@ class MessageDataStore:
     _migrations: Sequence[Migration]
 
     async def all(self) -> Entries:
+        """Return every value, by key."""
         return await self._load() or {}
 
     async def get(self, key: str, default: Any = MISSING) -> Any:
+        """Return a value, or `default`."""
         return (await self.all()).get(key, default)
+
+    async def previous(self, key: str, default: Any = MISSING) -> Any:
+        """Return the value on the version before this one, or `default`. The first version has none before it."""
+        earlier = replace(self, _slot=self._slot._replace(swipe=self._slot.swipe - 1))
+        return await earlier.get(key, default)
 
     async def set(self, key: str, value: Any) -> None:
         """Store a value. Raises `TypeError` if it is not plain JSON, and `Refusal` if there is no room for it."""
@@ -106,6 +114,7 @@ class MessageDataStore:
             await self._save(entries | {key: copy})
 
     async def delete(self, key: str) -> None:
+        """Remove a value, if there is one."""
         if (entries := await self._load()) and entries.pop(key, MISSING) is not MISSING:
             await self._save(entries)
 

@@ -14,11 +14,12 @@ from repositories.messages.queries import (
     SELECT_MESSAGES,
     SEQ_BY_PLATFORM_ID,
     append_message,
+    insert_message,
     to_message,
 )
 from repositories.messages.tallies import without_votes
 from repositories.messages.thread_titles import TITLE_ID, forget_name
-from repositories.records import IMPORTED, SELF_ID, TITLE, Disposition, Message, NewMessage, TimelinePosition
+from repositories.records import IMPORTED, SELF_ID, TITLE, VETOED, Disposition, Message, NewMessage, TimelinePosition
 from repositories.turns.queue import TurnRecord
 
 SHARING = sharing_now(":conversation")
@@ -50,7 +51,8 @@ class TimelineRepository(GroupRepository):
         """
 
         async def work(tx: Transaction) -> list[str]:
-            this_message = f"{HERE} AND platform_id = :id AND text <> :text AND edited_at <= :edited_at"
+            this_message = f"""{HERE} AND platform_id = :id AND text <> :text AND edited_at <= :edited_at
+                               AND rule <> '{VETOED}'"""
             params = {"conversation": conversation_id, "id": platform_id, "text": text, "edited_at": edited_at}
             await tx.execute(  # the new text may not be kept, and the old one is no longer wanted
                 f"""DELETE FROM messages WHERE {this_message}
@@ -76,6 +78,16 @@ class TimelineRepository(GroupRepository):
         """Forget these messages for good, even if they have yet to arrive."""
         keys = [(conversation_id, platform_id) for platform_id in platform_ids]
         await self._db.write_cached(lambda tx: delete_for_good(tx, keys))
+
+    async def replace(self, message: NewMessage) -> None:
+        """Delete a message with all that came of it, and store this one under its id."""
+
+        async def work(tx: Transaction) -> None:
+            params = {"conversation": message.conversation_id, "id": message.platform_id}
+            await tx.execute(f"DELETE FROM messages WHERE {HERE} AND platform_id = :id", **params)
+            await insert_message(tx, message)
+
+        await self._db.write_cached(work)
 
     async def clear(self, conversation_id: str, limit: int) -> int:
         """Delete up to `limit` messages of a conversation and its threads. Imported ones stay."""
@@ -175,6 +187,14 @@ class TimelineRepository(GroupRepository):
 
     async def find(self, conversation_id: str, platform_id: str, *, even_hidden: bool = False) -> Message | None:
         return await self._db.read(lambda tx: _find(tx, conversation_id, platform_id, even_hidden))
+
+    async def reply_of(self, turn_id: str) -> Message | None:
+        rows = await self._db.fetch(
+            f"""{SELECT_EVEN_HIDDEN}
+                WHERE m.seq IN (SELECT message_seq FROM turns WHERE group_id = :group AND id = :turn)""",
+            turn=turn_id,
+        )
+        return to_message(rows[0]) if rows else None
 
     async def latest(self, conversation_id: str, limit: int = 1, *, even_hidden: bool = False) -> list[Message]:
         """Return a conversation's last messages, newest first."""

@@ -17,6 +17,7 @@ from repositories.records import SYSTEM_ID, Member, Message, NewMessage
 
 ID_LETTERS, ID_LENGTH = "abcdefghjkmnpqrstuvwxyz23456789", 4
 SENT_LATELY = 24 * 60 * 60 * 1000  # for so long a reminder that was sent counts against its recipient's quota
+MOST_WAITING_POSTS = 50  # in one conversation
 SHOWN_SCHEDULES = f"""
     FROM schedules r JOIN provenance p ON p.seq = r.provenance_seq
     JOIN members a ON a.group_id = p.group_id AND a.id = p.author_id
@@ -28,6 +29,7 @@ SELECT = f"""
            r.recipient_id, (SELECT name FROM members WHERE group_id = :group AND id = r.recipient_id),
            r.is_for_everyone {SHOWN_SCHEDULES}
 """
+POSTS_HERE = f"{SHOWN_SCHEDULES} AND r.kind = 'post' AND p.conversation_id = :conversation"
 THIS = "group_id = :group AND id = :id"
 THIS_OCCURRENCE = f"{THIS} AND due_at = :due"  # so that a process which was overtaken changes nothing
 
@@ -38,6 +40,7 @@ class ScheduleKind(StrEnum):
     REMINDER = "reminder"  # its text is posted as it is
     PROMPT = "prompt"  # its text asks the model for a turn
     DIGEST = "digest"  # its text only names it
+    POST = "post"  # one message of a plugin's, which is due at once
 
 
 class ScheduleMissReason(StrEnum):
@@ -169,9 +172,35 @@ class ScheduleRepository(GroupRepository):
 
         return await self._db.write(work)
 
+    async def add_posts(self, texts: Sequence[str], provenance: Provenance) -> None:
+        """Queue messages to be sent now, in this order. Raises `Refusal`."""
+
+        async def work(tx: Transaction) -> None:
+            [(waiting,)] = await tx.fetch(
+                f"SELECT COUNT(*) {POSTS_HERE}", conversation=provenance.conversation_id, **OPERATOR.params
+            )
+            if waiting + len(texts) > MOST_WAITING_POSTS:
+                raise Refusal("plugins.too_many_posts", most=MOST_WAITING_POSTS)
+            for text in texts:
+                seq = await record_provenance(tx, provenance)
+                await _insert(tx, seq, ScheduleKind.POST, text, ScheduleTiming(provenance.at, "UTC"), THE_OWNER)
+
+        await self._db.write(work)
+
+    async def earlier_post_wakes_at(self, post: Schedule) -> int | None:
+        """When the posts ahead of this one in its conversation are next tried. None if there are none."""
+        [(wake_at,)] = await self._db.fetch(
+            f"SELECT MAX(r.wake_at) {POSTS_HERE} AND p.seq < (SELECT provenance_seq FROM schedules WHERE {THIS})",
+            conversation=post.conversation_id,
+            id=post.id,
+            **OPERATOR.params,
+        )
+        return None if wake_at is None else int(wake_at)
+
     async def shown(self, audience: Audience) -> list[Schedule]:
         """Return the schedules that the audience may see, the soonest first."""
-        return [_to_schedule(row) for row in await self._db.fetch(f"{SELECT} ORDER BY r.due_at", **audience.params)]
+        sql = f"{SELECT} AND r.kind <> :post ORDER BY r.due_at"
+        return [_to_schedule(row) for row in await self._db.fetch(sql, post=ScheduleKind.POST, **audience.params)]
 
     async def pending_reminders(self, audience: Audience) -> Sequence[Schedule]:
         """Return the reminders that the audience may see, the last set first. Their state of delivery may be stale."""
@@ -336,7 +365,7 @@ class InstallationDueScheduleRepository:
                    SELECT 1 FROM members WHERE group_id = r.group_id AND id = r.recipient_id AND opted_out = 1)
                AND (r.window_after IS NULL OR EXISTS (
                    SELECT 1 FROM reply_windows w WHERE w.conversation_id = c.id AND w.opened_at > r.window_after))
-               ORDER BY r.wake_at""",
+               ORDER BY r.wake_at, p.seq""",
             before=before,
             horizon=OPERATOR.horizon,
         )

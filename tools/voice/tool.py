@@ -25,6 +25,7 @@ class GenerateVoiceMessageTool(Tool):
     """The tool `generate_voice_message`, which has a script spoken and posts the audio."""
 
     is_paid = has_effects = shows_itself = True
+    shown_arguments = ("script",)
     seconds = 120
 
     def __init__(self, backend: VoiceBackend | None, rate: BillingRate, texts: Texts) -> None:

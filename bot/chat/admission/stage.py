@@ -1,7 +1,7 @@
 """Admission of messages: resolve the mapping and consent, store the message, and decide whether it gets a turn."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker, Denial, rules_of
@@ -9,6 +9,7 @@ from bot.chat.admission.access.proxies import ProxyRepostCandidate, ProxyTracker
 from bot.chat.admission.access.rules import BLOCKS, CHAT, PERSONA
 from bot.chat.admission.addressing import AddressingRules, resolve_bridged_reply
 from bot.chat.admission.budget import BudgetCheck
+from bot.chat.admission.message_hooks import VETO, FilteredMessage, MessageHooks, without_content
 from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.admission.pieces import QuestionPieces
 from bot.chat.admission.votes import VOTED, vote_in
@@ -27,6 +28,7 @@ log = Log(__name__)
 MessageListener = Callable[[Room, NewMessage], Awaitable[None]]  # called with each message that is stored
 HIDDEN_FROM_LISTENERS = (Disposition.DUPLICATE, Disposition.OPTED_OUT, Disposition.BLOCKED)
 REPOSTED = AdmissionVerdict(Disposition.REPOSTED, "reposted")
+QUOTED = AdmissionVerdict(Disposition.NOT_ADDRESSED, "quoted")
 QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
 
 
@@ -43,6 +45,7 @@ class Admission:
     pieces: QuestionPieces
     notices: AdmissionNotices
     listeners: Sequence[MessageListener]
+    hooks: MessageHooks
     clock: Clock
 
     async def admit(self, normalised: NormalisedMessage) -> Disposition:
@@ -100,11 +103,17 @@ class Admission:
         if message.via and (original := await self.proxies.claim(message, room)):
             return await self._store_proxy_copy(message, original, room)
         block = await self._check_block(message, room)
-        if vote := None if block else await vote_in(message, room):
+        if not (filtered := FilteredMessage(message) if block else await self.hooks.filter_new(message, room)):
+            return Disposition.DUPLICATE
+        block = VETO if filtered.is_vetoed else block
+        if vote := None if block else await vote_in(filtered.message, room):
             await room.store.reactions.apply(room.id, vote)
-        verdict = block or (VOTED if vote else verdict) or await self._judge(message, room)
-        record = replace(normalised, source=message).to_record(verdict)
-        disposition = await self._write(record, room, room.role_for(message.role))
+        verdict = block or (VOTED if vote else verdict) or await self._judge(filtered.message, room)
+        disposition = await self._write(filtered.to_record(verdict), room, room.role_for(message.role))
+        if filtered.notes:
+            await filtered.save_notes(room)
+        if disposition not in HIDDEN_FROM_LISTENERS:
+            self.hooks.watch(message, room)
         if verdict.disposition is Disposition.RUN and disposition is not Disposition.RUN:
             await self._cancel_cooldowns(message, room)
         if message.author.kind is AuthorKind.PERSON and disposition is not Disposition.DUPLICATE:
@@ -141,9 +150,13 @@ class Admission:
 
     async def _store_quoted(self, quoted: IncomingMessage, room: Room) -> None:
         """Store the message that another replies to, since it may be older than anything that we have read."""
-        if quoted.sent_at >= kept_from(room, self.clock()):
-            verdict = await self._check_block(quoted, room) or AdmissionVerdict(Disposition.NOT_ADDRESSED, "quoted")
-            await room.store.timeline.append(normalise(quoted).to_record(verdict))
+        if quoted.sent_at < kept_from(room, self.clock()):
+            return
+        block = await self._check_block(quoted, room)
+        if filtered := FilteredMessage(quoted) if block else await self.hooks.filter_new(quoted, room):
+            await room.store.timeline.append(filtered.to_record(block or QUOTED))
+            if filtered.notes:
+                await filtered.save_notes(room)
 
     async def _store_proxy_copy(self, copy: IncomingMessage, original: ProxyRepostCandidate, room: Room) -> Disposition:
         """Store a proxy's copy with the verdict of its original. The two get one answer between them."""
@@ -153,8 +166,15 @@ class Admission:
         await original.leave_queue(room)
         is_asked = original.verdict.disposition is Disposition.RUN
         is_answered = original.turn_id or (is_asked and original.is_copied.is_set())
-        record = normalise(original.as_reposted(copy, room)).to_record(REPOSTED if is_answered else original.verdict)
+        reposted, is_blocked = original.as_reposted(copy, room), original.verdict.disposition is Disposition.BLOCKED
         try:
+            if original.verdict.rule == VETO.rule:
+                return await room.store.timeline.append(without_content(reposted))
+            if not (
+                filtered := FilteredMessage(reposted) if is_blocked else await self.hooks.filter_new(reposted, room)
+            ):
+                return Disposition.DUPLICATE
+            record = filtered.to_record(REPOSTED if is_answered else original.verdict)
             return await self._write(record, room, room.role_for(original.message.role), original.turn_id)
         finally:
             original.is_copied.set()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.admission.access.proxies import ProxyTracker, in_character
+from bot.chat.admission.message_hooks import MessageHooks, without_content
 from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.admission.stage import MessageListener
 from bot.chat.admission.votes import VOTED, vote_in
@@ -30,6 +31,7 @@ class MessageUpdater:
     proxies: ProxyTracker
     notices: AdmissionNotices
     edit_listeners: Sequence[MessageListener]
+    hooks: MessageHooks
     clock: Clock
 
     async def edit(self, message: IncomingMessage) -> None:
@@ -82,7 +84,13 @@ class MessageUpdater:
             if message.edited_at:  # the new text may not be read, and the old one is no longer wanted
                 await timeline.delete(room.id, [message.id])
             return []
-        edited = normalise(message)
+        if not (filtered := await self.hooks.filter_edit(message, room)):
+            return []
+        if filtered.is_vetoed:
+            await timeline.replace(without_content(message))
+            await filtered.save_notes(room)
+            return []
+        edited = normalise(message := filtered.message)
         removed = await timeline.edit(room.id, message.id, edited.text, message.edited_at)
         await _follow_poll_edit(message, room)
         for listener in self.edit_listeners:

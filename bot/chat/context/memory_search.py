@@ -46,11 +46,14 @@ class MemorySearch:
 
     async def find(self, room: Room, query: str, asker: Member, now: int) -> MemorySearchResult:
         """Search for a member, who is shown single messages."""
-        request = RecallRequest(query, now, room.zone, asker, is_search=True)
-        limit = search_limit(room, MOST_MESSAGES)
-        messages = await self.recall.search(room.store, room.audience, request, limit, only_relevant=True)
-        shown = await self.verifier.verified(room, (await witnessed(room, messages))[:MOST_MESSAGES])
+        shown = await self.messages(room, query, asker, now, MOST_MESSAGES)
         return MemorySearchResult(await _facts(room, query), shown, await self._excerpts(room, query, asker))
+
+    async def messages(self, room: Room, query: str, asker: Member | None, now: int, most: int) -> list[Message]:
+        request = RecallRequest(query, now, room.zone, asker, is_search=True)
+        limit = search_limit(room, most)
+        messages = await self.recall.search(room.store, room.audience, request, limit, only_relevant=True)
+        return list(await self.verifier.verified(room, (await witnessed(room, messages))[:most]))
 
     async def find_for_model(self, turn: Turn, query: str, filters: Mapping[str, str], now: int, tokens: int) -> str:
         """Search for the model, which is shown passages. With any filter, it gets no facts or documents."""

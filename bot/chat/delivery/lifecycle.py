@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from bot.chat.delivery.footer import final_text
 from bot.chat.delivery.hooks import HookRunner, ReplyHook, ReplyStage
+from bot.chat.delivery.reply_filters import ReplyFilters
 from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.generation.run import Compose, GenerationRun, Outcome, is_discarded
 from bot.chat.personas.speaker_selection import SpeakerSelector
@@ -41,9 +42,15 @@ class ReplyService:
     """Generates, posts and records each turn's reply, and keeps track of the generations in progress."""
 
     def __init__(
-        self, timeouts: ReplyTimeouts, hooks: Sequence[ReplyHook], speaker_selector: SpeakerSelector, clock: Clock
+        self,
+        timeouts: ReplyTimeouts,
+        hooks: Sequence[ReplyHook],
+        filters: ReplyFilters,
+        speaker_selector: SpeakerSelector,
+        clock: Clock,
     ) -> None:
         self._timeouts, self._hooks, self._speaker_selector, self._clock = timeouts, hooks, speaker_selector, clock
+        self._filters = filters
         self._runs: dict[str, GenerationRun] = {}
         self._turns: dict[str, Turn] = {}
 
@@ -100,7 +107,8 @@ class ReplyService:
         return outcome
 
     async def _write(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, compose: Compose) -> Outcome:
-        run = self._runs[turn.room.id] = GenerationRun(turn, sender, hook_runner, self._timeouts.turn_seconds)
+        run = GenerationRun(turn, sender, hook_runner, self._filters, self._timeouts.turn_seconds)
+        self._runs[turn.room.id] = run
         try:
             return await run.run(compose)
         finally:

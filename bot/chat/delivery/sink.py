@@ -39,14 +39,15 @@ class ReplySink:
         hook_runner: HookRunner,
         stop: Callable[[], None],
         interrupt: Callable[[], None],
+        is_held_back: bool,
     ) -> None:
         self._interrupt = interrupt
         self._turn, self._sender, self._hook_runner, self._stop = turn, sender, hook_runner, stop
         settings = turn.room.settings
         waits_for_success = turn.record.is_unasked or settings[FAILURE_STRATEGY] == FailureStrategy.ADD_ON_SUCCESS
-        streams = settings[STREAMING] and not waits_for_success
+        streams = settings[STREAMING] and not (waits_for_success or is_held_back)
         self._edit_interval = turn.platform.traits.edit_interval if streams else None
-        self._emits_chunks = hook_runner.has_hooks("chunk")
+        self._emits_chunks = hook_runner.has_hooks("chunk") and not is_held_back
         self.is_connected = False  # the reply is sending until then, and streaming from then on
         self._filter = ReplyFilter(turn.persona.name)
         self.marks: list[str] = []

@@ -68,7 +68,7 @@ class ThoughtLogPoster:
 
     async def __call__(self, outcome: Outcome) -> None:
         turn, texts = outcome.turn, outcome.turn.room.texts
-        if not (log_id := turn.room.settings[THOUGHT_LOG]):
+        if not (log_id := turn.room.settings[THOUGHT_LOG]) or turn.trace.was_filtered:
             return
         lines = [line for completion in turn.model.completions for line in _lines(completion, texts)]
         if not lines or not await self._may_show(outcome, log_id):

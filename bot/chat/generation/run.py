@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.chat.admission.budget import failure_at_limit
 from bot.chat.delivery.hooks import HookRunner
+from bot.chat.delivery.reply_filters import ReplyFilters
 from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.delivery.sink import ReplySink
 from bot.chat.generation.stage import GenerationResult
@@ -61,8 +62,11 @@ def _to_keep(turn: Turn, draft: ReplyDraft) -> ReplyDraft:
 class GenerationRun:
     """Streams one turn's reply into its sink, and makes a draft of it, even after a stop, timeout or error."""
 
-    def __init__(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, seconds: float) -> None:
-        self.turn, self.sink = turn, ReplySink(turn, sender, hook_runner, self.stop, self._interrupt)
+    def __init__(
+        self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, filters: ReplyFilters, seconds: float
+    ) -> None:
+        self.turn, self._filters = turn, filters
+        self.sink = ReplySink(turn, sender, hook_runner, self.stop, self._interrupt, filters.holds_back(turn))
         self.is_running, self._was_stopped = True, False
         self._hook_runner, self._seconds, self._deadline = hook_runner, seconds, asyncio.timeout(seconds)
 
@@ -81,10 +85,12 @@ class GenerationRun:
         progress = asyncio.create_task(sink.show_progress())
         try:
             outcome = await self._compose(compose)
-            if sink.is_outdated and not self._was_stopped:
-                return Outcome(turn, ReplyDraft("", TurnState.PENDING))
             citations = sink.reply.citations if turn.references.has_any else ()
-            draft = _to_keep(turn, replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks)), citations=citations))
+            draft = replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks)), citations=citations)
+            if not sink.is_outdated or self._was_stopped:
+                draft = _to_keep(turn, await self._filters.apply(turn, draft))
+            if sink.is_outdated and not self._was_stopped:  # also if the question grew while the filters ran
+                return Outcome(turn, ReplyDraft("", TurnState.PENDING))
             sink.close()
             await turn.room.store.turns.settle(turn.id, draft)
             await progress

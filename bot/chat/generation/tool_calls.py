@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from bot.chat.context.builder import LARGEST_TOOLS
+from bot.chat.delivery.reply_filters import ReplyFilters
 from bot.chat.generation.tool_context import TurnContextFactory
 from bot.chat.planning import Turn
 from bot.core.log import Log
@@ -41,6 +42,7 @@ class Toolbox:
     context: TurnContext
     offers: Mapping[str, OfferedTool]
     on_success: OnSuccess
+    filters: ReplyFilters
 
     @property
     def tokens(self) -> int:
@@ -101,7 +103,7 @@ class Toolbox:
         return result
 
     async def _run(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
-        spending = self.context.spending
+        spending, arguments = self.context.spending, await self.filters.apply_to_call(self.turn, tool, arguments)
         async with spending.paying(tool.current_rate(), tool.units(arguments)) if tool.is_paid else nullcontext():
             return storable((await tool.run(self.context, arguments))[:LONGEST_RESULT])
 
@@ -112,6 +114,7 @@ class ToolboxFactory:
 
     registry: ToolRegistry
     context_factory: TurnContextFactory
+    filters: ReplyFilters
 
     async def assemble(self, turn: Turn, on_success: OnSuccess) -> Toolbox:
         """Build the turn's toolbox. `on_success` is also called for what the turn did before it was interrupted."""
@@ -122,7 +125,7 @@ class ToolboxFactory:
             if offer := offers.get(name):
                 on_success(offer.tool, result)
         turn.trace.offered = list(offers)
-        return Toolbox(turn, context, offers, on_success)
+        return Toolbox(turn, context, offers, on_success, self.filters)
 
     async def availability(self, turn: Turn, asker: Member) -> Mapping[str, OfferedTool | WithheldTool]:
         return await self._availability(turn, await self.context_factory.make(turn, asker))

@@ -1,8 +1,7 @@
 """Supplies what a tool may know of a turn, and may do in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker
@@ -52,7 +51,7 @@ class TurnContextFactory:
             spending=await ToolSpendingTracker.on(spending_account_for(room, self.meter, asker, turn.id)),
             memory=TurnMemoryActions(turn, self.memory_search, self.period_summaries, self.clock),
             chat=TurnChatActions(turn, capabilities, self.retry_seconds),
-            plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
+            room=room,
             may_stay_silent=turn.record.may_stay_silent,
             has_reminders=bool(await room.store.schedules.pending_reminders(room.audience)),
             forbidden_tools=await self.access_checker.forbidden_tools(

@@ -53,6 +53,7 @@ LEFT_OUT = {
     "document_vectors": "made again from documents",
     "resets": "kept only to undo one; what they changed is archived",
     **dict.fromkeys(("erasures", "purges"), "they outlive the group"),
+    "plugin_runs": "when this installation last ran a schedule",
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
     **dict.fromkeys(("gaps", "backfills", "backfill_conversations"), "how far this installation has read"),
@@ -155,7 +156,7 @@ PROVENANCE = ArchiveTable(
     personal=f"""provenance.seq IN (
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
                      UNION SELECT provenance_seq FROM nicknames WHERE group_id = :group AND member_id = :member
-                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group
+                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group AND kind <> 'post'
                            AND :member IN (provenance.author_id, recipient_id)
                      UNION SELECT provenance_seq FROM conditioning WHERE group_id = :group
                            AND provenance.author_id = :member
@@ -405,6 +406,7 @@ TABLES = (
          ArchiveColumn("ends_at", Time, 0), ArchiveMemberIdColumn("recipient_id", Id | None, None),
          *_flags("is_for_everyone")],
         owner=ArchiveProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
+        where="schedules.kind <> 'post'",  # a plugin's post is a row only until it is sent
         omitted={"wake_at": ":due_at", **dict.fromkeys(("attempts", "sending_since", "window_after", "trouble"))},
     ),
     ArchiveTable(

@@ -1,0 +1,240 @@
+import asyncio
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from bot.chat.admission import message_hooks
+from bot.core.clock import DAY, MINUTE, to_milliseconds
+from bot.plugins import Call, Namespace, Plugin, Refusal, Switch, Veto
+from tests.support.model import Calls, Cut
+
+
+def said(world, channel=None):
+    return [each.text for each in (channel or world.general).messages if each.author is world.discord.bot]
+
+
+async def why(world, message):
+    return (await world.command(world.ada, "why", message=message.id)).text
+
+
+def moderator():
+    plugin, filtered, watched = Plugin("mod"), [], []
+
+    @plugin.filter_message
+    async def check(event):
+        filtered.append(event.text)
+        if "crash" in event.text:
+            raise RuntimeError
+        if "hang" in event.text:
+            await asyncio.Event().wait()
+        if "zanzibar" in event.text:
+            await plugin.chat(event).post(f"Not that word, {event.author.name}.")
+            return Veto("A banned word.")
+        return event.text.replace("4111", "####")
+
+    @plugin.on_message
+    async def watch(event):
+        watched.append(event.text)
+
+    return plugin, filtered, watched
+
+
+async def test_a_vetoed_or_rewritten_text_is_never_stored_whichever_way_it_comes(stage):
+    plugin, filtered, watched = moderator()
+    world = stage
+    await world.start(plugins=[plugin])
+    vetoed = await world.say(world.ben, "@bot zanzibar")
+    card = await world.say(world.ben, "my card is 4111")
+    edited = await world.say(world.cleo, "harmless quokka")
+    crashed = await world.say(world.cleo, "crash")
+    for message, text in ((vetoed, "innocent wombat"), (edited, "zanzibar again"), (card, "the card is 4111")):
+        world.discord.edit(message, text)
+        await world.settle()
+    assert not world.model.requests
+    await world.kill()
+    world.discord.say(world.general, world.ben, "zanzibar while away")
+    world.discord.say(world.general, world.ben, "4111 while away")
+    await world.start(plugins=[plugin])
+
+    prompt = await world.prompt()
+    stored = " ".join(text for (text,) in world.query("SELECT text FROM messages"))
+    assert [word for word in ("zanzibar", "4111", "wombat", "quokka") if word in prompt + stored] == []
+    assert all(each in prompt for each in ("the card is ####", "#### while away", "crash", "Not that word, Ben."))
+    assert watched[:-1] == ["my card is ####", "harmless quokka", "crash", "#### while away"]
+    assert len(filtered) == len(set(filtered)) == 9
+    assert said(world)[:3] == ["Not that word, Ben.", "Not that word, Cleo.", "Not that word, Ben."]
+    for message, words in (
+        (vetoed, "mod vetoed it. A banned"),
+        (edited, "vetoed"),
+        (card, "rewrote"),
+        (crashed, "fail"),
+    ):
+        assert words in await why(world, message)
+
+
+async def test_hooks_see_no_one_who_opted_out_and_a_hanging_filter_is_paused(stage, monkeypatch):
+    monkeypatch.setattr(message_hooks, "FILTER_SECONDS", 0)
+    plugin, filtered, watched = moderator()
+    await stage.start(plugins=[plugin])
+    earlier = await stage.say(stage.cleo, "before")
+    await stage.command(stage.cleo, "privacy optout")
+    await stage.say(stage.cleo, "private")
+    stage.discord.edit(earlier, "private too")
+    for number in range(5):
+        await stage.say(stage.ben, f"hang {number}")
+    stage.clock.advance(2 * MINUTE)
+    await stage.say(stage.ben, "4111")
+
+    assert filtered == ["before", "hang 0", "hang 1", "hang 2", "4111"]
+    assert watched == ["before", *(f"hang {number}" for number in range(5)), "####"]
+
+
+async def test_a_filtered_reply_never_shows_in_its_first_form(stage):
+    world, plugin, chunks, counts = stage, Plugin("mod"), [], []
+
+    @plugin.filter_reply
+    async def check(event):
+        if "crash" in event.text:
+            raise RuntimeError
+        return Veto("Spoiler.") if "butler" in event.text else event.text.replace("darn", "d**n")
+
+    @plugin.on_failure
+    async def apologise(event):
+        return f"darn, {event.failure}"
+
+    @plugin.on("chunk")
+    async def follow(event):
+        chunks.append(event.text)
+
+    @plugin.after_turn
+    async def count(outcome):
+        chat = plugin.chat(outcome)
+        data = chat.message_data(await chat.reply(), Namespace("tries"))
+        await data.set("count", await data.previous("count", 0) + 1)
+        counts.append(await data.get("count"))
+
+    await world.start(plugins=[plugin])
+    world.model.will("Well darn it all, my friend.", "A darn second try.", "It was the butler.", "crash", Cut("half"))
+    first = await world.say(world.ben, "@bot one")
+    await world.command(world.ben, "retry")
+    second = await world.say(world.ben, "@bot two")
+    await world.say(world.ben, "@bot three")
+    last = await world.say(world.ben, "@bot four")
+    world.model.will(Calls("create_poll", {"question": "Who?", "options": ["cook", "butler"]}), "No poll.")
+    await world.say(world.ben, "@bot five")
+
+    withheld = "⚠️ Sorry, a filter withheld my reply."
+    assert said(world) == ["A d**n second try.", withheld, withheld, "d**n, cut", "No poll."]
+    everything = repr([world.discord.requests, chunks, *(world.query(f"SELECT text FROM {t}") for t in TEXT_TABLES)])
+    assert "d**n it all" in everything
+    assert [word for word in ("darn", "butler", "crash") if word in everything] == []
+    assert counts[:2] == [1, 2]
+    assert "mod rewrote my reply" in await why(world, first)
+    assert "mod withheld my reply. Spoiler." in await why(world, second)
+    assert "answered in its place. (cut)" in await why(world, last)
+
+
+TEXT_TABLES = ("messages", "turns", "swipes")
+
+
+async def test_a_chat_asks_recalls_and_lists_values_within_its_audience(stage):
+    world, plugin = stage, Plugin("quiz")
+
+    @plugin.on_message
+    async def count(event):
+        await plugin.storage(event, event.author).update("said", lambda old: old + 1, default=0)
+
+    @plugin.command("top")
+    async def top(call: Call) -> str:
+        chat = plugin.chat(call)
+        values = [(each.member.name, each.value) for each in await chat.member_values("said")]
+        return f"{values} {sorted(each.text for each in await chat.recall('lighthouse'))}"
+
+    @plugin.command("quiz")
+    async def quiz(call: Call) -> str:
+        return await plugin.chat(call).ask("A question?", instructions="Be a quizmaster.")
+
+    await world.start(plugins=[plugin])
+    hidden = world.discord.channel(world.server, "hidden", is_hidden=True)
+    await world.say(world.ben, "the lighthouse is red")
+    await world.say(world.cleo, "the lighthouse is tall")
+    await world.say(world.ben, "the lighthouse is sold", hidden)
+    await world.say(world.ada, "hush", hidden)
+    await world.command(world.cleo, "privacy optout")
+    assert (await world.command(world.ada, "top")).text == "[('Ben', 1)] ['the lighthouse is red']"
+    assert (await world.command(world.ada, "top", hidden)).text == (
+        "[('Ada', 1), ('Ben', 2)] ['the lighthouse is red', 'the lighthouse is sold']"
+    )
+
+    world.model.will("<think>hm</think>Who wrote Emma?")
+    assert (await world.command(world.ben, "quiz")).text == "Who wrote Emma?"
+    assert "Be a quizmaster." in world.model.last.text
+    assert "- quiz:" in (await world.command(world.ada, "usage")).text
+    await world.configure(daily_tokens=1)
+    assert "Who wrote" not in (await world.command(world.ben, "quiz")).text
+    assert len(world.model.requests) == 1
+
+
+async def test_a_schedule_runs_once_however_late_and_its_post_outlives_an_outage_and_a_restart(stage):
+    world, plugin, log = stage, Plugin("weekly"), []
+    switch = plugin.setting("weekly_post", Switch(), False, about="Post here.")
+    paragraphs = [f"{word} @everyone " + "la " * 600 + "end" for word in ("First", "Second", "Third")]
+
+    @plugin.schedule("0 18 * * sun", switch=switch)
+    async def post(event):
+        log.append(f"{event.due:%a %H:%M %Z}")
+        await plugin.chat(event).post("\n\n".join(paragraphs))
+        with pytest.raises(Refusal):
+            await plugin.chat(event).post("too much " * 20_000)
+        log.append("posted")
+
+    @plugin.on_start
+    async def start():
+        log.append("start")
+
+    @plugin.on_stop
+    async def stop():
+        log.append("stop")
+
+    async def tick():
+        await asyncio.gather(*(world.run_periodic_task("plugin_schedules") for _ in range(2)))
+        await world.run_periodic_task("schedules")
+        await world.settle()
+
+    await world.start(plugins=[plugin])
+    await world.configure(timezone="Asia/Tokyo")
+    assert "whole group" in (await world.command(world.ada, "config set", key="weekly_post", value="on")).text
+    await world.command(world.ada, "config set", key="weekly_post", value="on", scope="conversation")
+    await tick()
+    world.clock.advance(22 * DAY)
+    world.discord.FAULT
+    await tick()
+    assert said(world) == []
+    assert "la la" not in (await world.command(world.ada, "remind list")).text
+    await world.start(plugins=[plugin])
+    world.clock.advance(MINUTE)
+    await tick()
+    await tick()
+
+    assert log == ["start", "Sun 18:00 JST", "posted", "stop", "start"]
+    assert [text.split()[0] for text in said(world)] == ["First", "Second", "Third"]
+    assert world.query("SELECT COUNT(*) FROM messages WHERE rule = 'plugin_post'") == [(3,)]
+    assert "plugin posted" in await why(world, world.general.messages[-1])
+
+
+@pytest.mark.parametrize(
+    ("after", "due"),
+    [
+        ("2026-03-28T02:30+01:00", "2026-03-29T03:30+02:00"),
+        ("2026-10-24T02:30+02:00", "2026-10-25T02:30+02:00"),
+        ("2026-10-25T02:30+02:00", "2026-10-26T02:30+01:00"),
+        ("2026-10-25T02:10+01:00", "2026-10-26T02:30+01:00"),
+    ],
+)
+def test_a_daily_schedule_comes_once_on_the_days_when_the_clocks_change(after, due):
+    plugin = Plugin("daily")
+    plugin.schedule("30 2 * * *", switch=plugin.setting("daily", Switch(), False, about="x"))(why)
+    after, due = (to_milliseconds(datetime.fromisoformat(each)) for each in (after, due))
+
+    assert plugin.schedules[0].next_after(after, ZoneInfo("Europe/Berlin")) == due
