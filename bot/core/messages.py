@@ -140,6 +140,7 @@ class IncomingMessage:
     expires_at: int | None = None  # of a disappearing message
     poll: Poll | None = None  # while it is open. One of the extras describes it
     counts: tuple[ReactionCount, ...] = ()  # of its reactions and votes, if it comes from a history
+    is_filtered: bool = False  # plugins' filters have seen it already, before it crossed a bridge
 
     @property
     def full_text(self) -> str:

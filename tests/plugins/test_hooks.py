@@ -9,6 +9,8 @@ from bot.core.clock import DAY, MINUTE, to_milliseconds
 from bot.plugins import Call, Namespace, Plugin, Refusal, Switch, Veto
 from tests.support.model import Calls, Cut
 
+TEXT_TABLES = ("messages", "turns", "swipes")
+
 
 def said(world, channel=None):
     return [each.text for each in (channel or world.general).messages if each.author is world.discord.bot]
@@ -40,7 +42,7 @@ def moderator():
     return plugin, filtered, watched
 
 
-async def test_a_vetoed_or_rewritten_text_is_never_stored_whichever_way_it_comes(stage):
+async def test_a_vetoed_or_rewritten_text_is_never_stored_whichever_way_it_comes(stage, caplog):
     plugin, filtered, watched = moderator()
     world = stage
     await world.start(plugins=[plugin])
@@ -71,6 +73,7 @@ async def test_a_vetoed_or_rewritten_text_is_never_stored_whichever_way_it_comes
         (crashed, "fail"),
     ):
         assert words in await why(world, message)
+    caplog.clear()
 
 
 async def test_hooks_see_no_one_who_opted_out_and_a_hanging_filter_is_paused(stage, monkeypatch):
@@ -90,7 +93,7 @@ async def test_hooks_see_no_one_who_opted_out_and_a_hanging_filter_is_paused(sta
     assert watched == ["before", *(f"hang {number}" for number in range(5)), "####"]
 
 
-async def test_a_filtered_reply_never_shows_in_its_first_form(stage):
+async def test_a_filtered_reply_never_shows_in_its_first_form(stage, caplog):
     world, plugin, chunks, counts = stage, Plugin("mod"), [], []
 
     @plugin.filter_reply
@@ -115,27 +118,33 @@ async def test_a_filtered_reply_never_shows_in_its_first_form(stage):
         counts.append(await data.get("count"))
 
     await world.start(plugins=[plugin])
-    world.model.will("Well darn it all, my friend.", "A darn second try.", "It was the butler.", "crash", Cut("half"))
+    for steps in (["Well darn ", "it all."], ["A darn second try."], ["The butler."], ["crash"], ["half", Cut()]):
+        world.model.will(*steps)
     first = await world.say(world.ben, "@bot one")
     await world.command(world.ben, "retry")
     second = await world.say(world.ben, "@bot two")
     await world.say(world.ben, "@bot three")
     last = await world.say(world.ben, "@bot four")
-    world.model.will(Calls("create_poll", {"question": "Who?", "options": ["cook", "butler"]}), "No poll.")
+    world.model.will(Calls("create_poll", {"question": "Who?", "options": ["cook", "butler"]}))
+    world.model.will("No poll.")
     await world.say(world.ben, "@bot five")
 
     withheld = "⚠️ Sorry, a filter withheld my reply."
     assert said(world) == ["A d**n second try.", withheld, withheld, "d**n, cut", "No poll."]
-    everything = repr([world.discord.requests, chunks, *(world.query(f"SELECT text FROM {t}") for t in TEXT_TABLES)])
+    everything = repr(
+        [
+            [each.versions for each in world.general.messages],
+            chunks,
+            *(world.query(f"SELECT text FROM {t}") for t in TEXT_TABLES),
+        ]
+    )
     assert "d**n it all" in everything
     assert [word for word in ("darn", "butler", "crash") if word in everything] == []
     assert counts[:2] == [1, 2]
     assert "mod rewrote my reply" in await why(world, first)
     assert "mod withheld my reply. Spoiler." in await why(world, second)
     assert "answered in its place. (cut)" in await why(world, last)
-
-
-TEXT_TABLES = ("messages", "turns", "swipes")
+    caplog.clear()
 
 
 async def test_a_chat_asks_recalls_and_lists_values_within_its_audience(stage):
@@ -160,18 +169,18 @@ async def test_a_chat_asks_recalls_and_lists_values_within_its_audience(stage):
     await world.say(world.ben, "the lighthouse is red")
     await world.say(world.cleo, "the lighthouse is tall")
     await world.say(world.ben, "the lighthouse is sold", hidden)
-    await world.say(world.ada, "hush", hidden)
+    await world.say(world.ada, "the lighthouse is old", hidden)
     await world.command(world.cleo, "privacy optout")
     assert (await world.command(world.ada, "top")).text == "[('Ben', 1)] ['the lighthouse is red']"
     assert (await world.command(world.ada, "top", hidden)).text == (
-        "[('Ada', 1), ('Ben', 2)] ['the lighthouse is red', 'the lighthouse is sold']"
+        "[('Ada', 1), ('Ben', 2)] ['the lighthouse is old', 'the lighthouse is red', 'the lighthouse is sold']"
     )
 
     world.model.will("<think>hm</think>Who wrote Emma?")
     assert (await world.command(world.ben, "quiz")).text == "Who wrote Emma?"
     assert "Be a quizmaster." in world.model.last.text
     assert "- quiz:" in (await world.command(world.ada, "usage")).text
-    await world.configure(daily_tokens=1)
+    await world.configure(budget="$0.000001/day")
     assert "Who wrote" not in (await world.command(world.ben, "quiz")).text
     assert len(world.model.requests) == 1
 
@@ -208,14 +217,15 @@ async def test_a_schedule_runs_once_however_late_and_its_post_outlives_an_outage
     await world.command(world.ada, "config set", key="weekly_post", value="on", scope="conversation")
     await tick()
     world.clock.advance(22 * DAY)
-    world.discord.FAULT
+    world.discord.api.fail("send", 503, times=100)
     await tick()
     assert said(world) == []
     assert "la la" not in (await world.command(world.ada, "remind list")).text
+    world.discord.api.mend()
     await world.start(plugins=[plugin])
-    world.clock.advance(MINUTE)
-    await tick()
-    await tick()
+    for _ in paragraphs:
+        world.clock.advance(MINUTE)
+        await tick()
 
     assert log == ["start", "Sun 18:00 JST", "posted", "stop", "start"]
     assert [text.split()[0] for text in said(world)] == ["First", "Second", "Third"]

@@ -92,7 +92,11 @@ class MessageHooks:
 
     async def filter_new(self, message: IncomingMessage, room: Room) -> FilteredMessage | None:
         """Filter a message whose sender is not blocked. Return None for one that has been here before."""
-        if not self._is_filtered(message, room) or self._is_from_before_the_bot(message, room):
+        if (
+            message.is_filtered
+            or not self._needs_filtering(message, room)
+            or self._is_from_before_the_bot(message, room)
+        ):
             return FilteredMessage(message)
         if not await room.store.timeline.unknown(room.id, [message.id]):
             return None
@@ -100,7 +104,7 @@ class MessageHooks:
 
     async def filter_edit(self, message: IncomingMessage, room: Room) -> FilteredMessage | None:
         """Filter an edit. Return None for one that must not be applied."""
-        if not self._is_filtered(message, room):
+        if not self._needs_filtering(message, room):
             return FilteredMessage(message)
         stored = await room.store.timeline.find(room.id, message.id, even_hidden=True)
         if not stored:  # it is hidden if its author has opted out, and then the edit deletes it
@@ -133,7 +137,7 @@ class MessageHooks:
             if room and stored and stored.rule != VETOED:
                 await hook.call(MessageEvent(stored, room), WATCHER_SECONDS)
 
-    def _is_filtered(self, message: IncomingMessage, room: Room) -> bool:
+    def _needs_filtering(self, message: IncomingMessage, room: Room) -> bool:
         return message.author.kind is not AuthorKind.SELF and any(each.is_on(room) for each in self.filters)
 
     def _is_from_before_the_bot(self, message: IncomingMessage, room: Room) -> bool:

@@ -67,7 +67,7 @@ class InboundRelay:
         active, intake = self.active, self.intake
         match await active.far.look_up(active.bridge.room_id, arrival.event_id):
             case BridgedPost() as said if await self._would_be_stored(said.message):
-                await self._admit(said.message, *await self._post(said, arrival))
+                await self._cross(said, arrival)
             case BridgedEdit(message) if own_id := await self._id_of_original(message.id):
                 async with intake.in_order(active.room.id):
                     await intake.updater.edit(await self._as_said_here(message, own_id))
@@ -75,6 +75,20 @@ class InboundRelay:
                 async with intake.in_order(active.room.id):
                     await intake.updater.delete(active.room.id, [own_id])
                 await active.room.store.media.sweep()
+
+    async def _cross(self, said: BridgedPost, arrival: PendingBridgeEvent) -> None:
+        """Post and store a new message. Plugins' filters come first, or the bot would repeat what they keep out."""
+        room, hooks = self.active.room, self.intake.pipeline.admission.hooks
+        filtered = await hooks.filter_new(said.message, room)
+        if not filtered or filtered.is_vetoed:
+            await self._tell_sender(arrival.event_id, "bridge.not_crossed")
+            return
+        message = replace(filtered.message, is_filtered=True)
+        file = said.file if message.extras == said.message.extras else None
+        own_id, posted_file = await self._post(replace(said, message=message, file=file), arrival)
+        await self._admit(message, own_id, posted_file)
+        if filtered.notes:
+            await replace(filtered, message=replace(message, id=own_id)).save_notes(room)
 
     async def _would_be_stored(self, message: IncomingMessage) -> bool:
         """Whether admission would store the message. If not, it is not posted either."""
