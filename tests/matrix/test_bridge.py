@@ -9,6 +9,7 @@ from bot.jobs.bridge_relay import RETRY_AFTER
 from tests.actions.support import PNG, Look, Share
 from tests.contract.drivers import CloudApi, Discord, LinkedDevice
 from tests.matrix.conftest import visible
+from tests.plugins.test_hooks import moderator
 from tests.reminders.conftest import wait
 from tests.support.homeserver import BEN, CLEO
 from tests.support.loopback import eventually
@@ -54,6 +55,19 @@ async def test_tools_see_and_send_pictures_for_someone_in_the_room(bridge, stage
     await bridge.matrix.send_picture(bridge.room, "Cleo", "Kith, make it blue", PNG + b"cat")
 
     assert (look.seen, bridge.matrix.files(bridge.room)) == ([PNG + b"cat"], [("", PNG)])
+
+
+async def test_only_what_a_plugins_filter_leaves_crosses_either_way(bridge, stage):
+    plugin, filtered, _ = moderator()
+    await bridge.near.restart(plugins=[plugin])
+    for say in (bridge.say_here, bridge.say_there):
+        await say("Ben", "zanzibar")
+        await say("Ben", "card 4111")
+    await bridge.settle()
+
+    crossed = " ".join(plain([*bridge.here, *bridge.there]))
+    assert ("zanzibar" in crossed, "4111" in crossed, crossed.count("card ####")) == (False, False, 2)
+    assert len(filtered) == 4
 
 
 async def test_a_file_that_cannot_cross_is_named_and_its_sender_told(bridge):

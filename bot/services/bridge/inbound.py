@@ -81,7 +81,7 @@ class InboundRelay:
         room, hooks = self.active.room, self.intake.pipeline.admission.hooks
         filtered = await hooks.filter_new(said.message, room)
         if not filtered or filtered.is_vetoed:
-            await self._tell_sender(arrival.event_id, "bridge.not_crossed")
+            await self._tell_sender(arrival.event_id, "bridge.vetoed")
             return
         message = replace(filtered.message, is_filtered=True)
         file = said.file if message.extras == said.message.extras else None
