@@ -44,6 +44,7 @@ from repositories.memory.document_vectors import DocumentVectorRepository, Insta
 from repositories.memory.documents import DocumentRepository
 from repositories.memory.facts import FactRepository
 from repositories.memory.lore import LoreRepository
+from repositories.memory.lore_activations import LoreActivationRepository
 from repositories.memory.message_recap_queue import MessageRecapQueue
 from repositories.memory.message_recaps import MessageRecapRepository
 from repositories.memory.notes import NotesRepository
@@ -68,6 +69,7 @@ from repositories.personas.feedback import PersonaFeedbackRepository
 from repositories.personas.image_tags import ImageTagRepository
 from repositories.personas.member_picks import PersonaPickRepository
 from repositories.personas.personas import PersonaRepository
+from repositories.personas.player_characters import PlayerCharacterRepository
 from repositories.personas.presets import PresetRepository
 from repositories.privacy.data_copies import BACKUPS_FOLDER, has_backups, remove_unasked_copies
 from repositories.privacy.erasures import ErasureStep, InstallationErasureRepository
@@ -144,7 +146,9 @@ class GroupStore:
         self.personas = PersonaRepository(scope, files)
         self.persona_picks = PersonaPickRepository(scope)
         self.persona_feedback = PersonaFeedbackRepository(scope)
+        self.player_characters = PlayerCharacterRepository(scope)
         self.lore = LoreRepository(scope)
+        self.lore_activations = LoreActivationRepository(scope)
         self.presets = PresetRepository(scope)
         self.scenes = SceneRepository(scope)
         self.resets = ResetRepository(scope)

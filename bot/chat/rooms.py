@@ -23,6 +23,7 @@ from repositories.groups.group import Group
 from repositories.groups.model_keys import StoredModelKey
 from repositories.installation.directory import ConversationMapping
 from repositories.personas.personas import Persona
+from repositories.personas.player_characters import Cast
 from repositories.records import AuthorKind, Member, Role
 from repositories.storage import GroupStore, Storage
 
@@ -45,6 +46,7 @@ class Room:
     personas: abc.Sequence[Persona] = ()  # besides the bot itself
     persona_id: str | None = None  # whose turn it is, in a group that has personas
     chosen_texts: abc.Mapping[str, Texts] = field(default_factory=dict)  # by the id of a member who chose a language
+    cast: Cast = field(default_factory=Cast)  # the characters that members play here
 
     @property
     def id(self) -> str:
@@ -101,14 +103,15 @@ async def build_room(
     settings: Settings,
     keys: abc.Sequence[StoredModelKey],
 ) -> Room:
-    """Build a room, loading its group's personas and its members' languages."""
+    """Build a room, loading its group's personas, and its members' languages and characters."""
     texts, personas = catalog.texts(settings[LANGUAGE]), await store.personas.all()
     # An archive may name a language that this installation lacks.
     chosen = {
         member: own for member, tag in (await store.members.languages()).items() if (own := catalog.preferred([tag]))
     }
     room = Room(group, mapping, conversation, store, settings, texts, await store.audiences.of_known(conversation))
-    return replace(room, model_keys=keys, personas=personas, chosen_texts=chosen)
+    cast = await store.player_characters.cast(conversation.id)
+    return replace(room, model_keys=keys, personas=personas, chosen_texts=chosen, cast=cast)
 
 
 class RoomService:

@@ -34,14 +34,14 @@ from bot.commands.general import (
     why,
 )
 from bot.commands.memory import documents, facts, lore, notes, recap, scene
-from bot.commands.personas import files, manage, play, presets
+from bot.commands.personas import files, manage, play, players, presets
 from bot.services.command_spec import BackEnd, HelpSection
 
 MODULES = {
     HelpSection.REPLIES: (help, why, control, swipes, status),
     HelpSection.MEMORY: (facts, notes, documents, names),
     HelpSection.ORGANISING: (catchup, remind),
-    HelpSection.STORIES: (manage, play, files, scene, recap, lore, presets, imagine, appearance),
+    HelpSection.STORIES: (manage, play, players, files, scene, recap, lore, presets, imagine, appearance),
     HelpSection.YOU: (language, privacy, transfer),
     HelpSection.GROUP: (
         setup,

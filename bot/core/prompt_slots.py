@@ -11,6 +11,7 @@ class PromptSlot(StrEnum):
 
     MAIN = "main"
     LORE_BEFORE = "worldInfoBefore"
+    PLAYERS = "personaDescription"
     DESCRIPTION = "charDescription"
     PERSONALITY = "charPersonality"
     SCENARIO = "scenario"

@@ -12,6 +12,7 @@ from bot.core.clock import HOUR, MINUTE, to_datetime
 from bot.core.prompt import PromptMessage, clip
 from locales import Texts
 from repositories.names import fold_name
+from repositories.personas.player_characters import Cast, PlayerCharacter
 from repositories.records import (
     DIGEST,
     FAILED_REPLY,
@@ -48,9 +49,21 @@ class TranscriptRenderer:
     """Turns the messages of one prompt into `Name: text` lines, with a distinct label for each speaker."""
 
     def __init__(
-        self, bot_name: str, zone: tzinfo, texts: Texts, *, marks_time: bool = True, persona_id: str | None = None
+        self,
+        bot_name: str,
+        zone: tzinfo,
+        texts: Texts,
+        *,
+        marks_time: bool = True,
+        persona_id: str | None = None,
+        cast: Cast | None = None,
     ) -> None:
-        """With `persona_id`, that persona is the assistant, and the bot itself is just another speaker."""
+        """With `persona_id`, that persona is the assistant, and the bot itself is just another speaker.
+
+        With `cast`, the lines of its conversation are under the names of the members' characters.
+        """
+        self._cast = cast or Cast()
+        self._character_labels: dict[tuple[str, str], str] = {}  # by member and name
         self._zone, self._texts, self._marks_time = zone, texts, marks_time
         self._reader = (SELF_ID, persona_id)
         self._labels = {self._reader: bot_name}
@@ -60,21 +73,39 @@ class TranscriptRenderer:
     @property
     def speakers(self) -> frozenset[str]:
         """The labels that have been given so far, except the assistant's."""
-        return frozenset(label for who, label in self._labels.items() if who != self._reader)
+        members = (label for who, label in self._labels.items() if who != self._reader)
+        return frozenset([*members, *self._character_labels.values()])
 
     def label(self, member: Member) -> str:
-        """A name that nobody else in this transcript has."""
+        """A member's own name, as nobody else in this transcript has it."""
         if (who := _who(member)) not in self._labels:
             name = plain_name(member.name)
             if member.kind is AuthorKind.BOT:
                 name = self._texts("prompt.transcript.bot", name=name)
-            label, count = name, 1
-            while fold_name(label) in self._taken:
-                count += 1
-                label = f"{name} ({count})"
-            self._labels[who] = label
-            self._taken.add(fold_name(label))
+            self._labels[who] = self._take(name)
         return self._labels[who]
+
+    def character_label(self, character: PlayerCharacter) -> str:
+        """A character's name, as nobody else in this transcript has it."""
+        member, name = character.member, plain_name(character.name)
+        if fold_name(name) == fold_name(plain_name(member.name)):
+            return self.label(member)
+        if (key := (member.id, fold_name(name))) not in self._character_labels:
+            self._character_labels[key] = self._take(name)
+        return self._character_labels[key]
+
+    def speaker(self, message: Message) -> str:
+        """The label of a message: the character that its author played at the time, or else the author."""
+        character = self._cast.speaking(message)
+        return self.character_label(character) if character else self.label(message.author)
+
+    def _take(self, name: str) -> str:
+        label, count = name, 1
+        while fold_name(label) in self._taken:
+            count += 1
+            label = f"{name} ({count})"
+        self._taken.add(fold_name(label))
+        return label
 
     def is_own(self, message: Message) -> bool:
         """Whether it is rendered as the assistant's."""
@@ -106,8 +137,8 @@ class TranscriptRenderer:
             return PromptMessage("user", "\n".join(lines))
         if parent := replied_to.get(message.reply_to or ""):
             quote = one_line(clip(parent.text, min(QUOTE_TOKENS, tokens)))
-            lines.append(self._texts("prompt.transcript.reply", name=self.label(parent.author), quote=quote))
-        lines.append(f"{self.label(message.author)}: {indent(clip(message.text, tokens))}")
+            lines.append(self._texts("prompt.transcript.reply", name=self.speaker(parent), quote=quote))
+        lines.append(f"{self.speaker(message)}: {indent(clip(message.text, tokens))}")
         return PromptMessage("user", "\n".join(lines))
 
 

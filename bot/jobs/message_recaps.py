@@ -56,7 +56,8 @@ class MessageRecapWorker:
             await queue.drop(message)
             return None
         try:
-            recap = await write_recap(self.models.chain(room, ModelPurpose.RECAP), message, room.settings, room.texts)
+            model = self.models.chain(room, ModelPurpose.RECAP)
+            recap = await write_recap(model, message, room.settings, room.texts, room.cast)
         except OverBudget:
             raise
         except ModelError as error:

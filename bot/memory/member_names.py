@@ -13,7 +13,9 @@ from repositories.storage import GroupStore
 async def members_named(
     store: GroupStore, audience: Audience, name: str, *, among: Sequence[Member] | None = None
 ) -> list[Member]:
-    """Return the members of that name or nickname. Failing that, try a part of a name, and then their former names.
+    """Return the members of that name or nickname, or who play that character in the audience's conversation.
+
+    Failing that, try a part of a name, and then their former names.
 
     Case and accents do not matter. Nobody who has opted out is found, nor anyone by a nickname that the audience may
     not see. `among` narrows or widens the choice, which is otherwise all people.
@@ -24,9 +26,13 @@ async def members_named(
     present = [(each, each.name) for each in members]
     nicknames = [(each.member, nickname) for each in known for nickname in each.nicknames]
     former = [(each.member, former_name) for each in known for former_name in each.former_names]
+    cast = await store.player_characters.cast(audience.conversation_id or "")
+    characters = [(each, character.name) for each in members if (character := cast.of(each.id))]
     return (
         _called(name, present + nicknames)
+        or _called(name, characters)
         or _partly_called(name, present)
+        or _partly_called(name, characters)
         or _called(name, former)
         or _partly_called(name, nicknames + former)
     )

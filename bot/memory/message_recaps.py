@@ -10,6 +10,7 @@ from bot.memory.summaries import NoUsableSummary, ask_model
 from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
 from repositories.memory.message_recaps import RECAPPED_KINDS, MessageRecap
+from repositories.personas.player_characters import Cast
 from repositories.records import IMPORTED, AuthorKind, Member, Message
 
 KINDS = {"everyone": RECAPPED_KINDS, "people": (AuthorKind.PERSON,), "bot": (AuthorKind.SELF,)}
@@ -44,14 +45,17 @@ def summary_budget(settings: Settings, model: LanguageModel) -> tuple[int, int]:
     return material, max(min(settings[REPLY_TOKENS], int(capacity * ANSWER_SHARE)), LONGEST_RECAP_TOKENS)
 
 
-async def write_recap(model: LanguageModel, message: Message, settings: Settings, texts: Texts) -> MessageRecap:
+async def write_recap(
+    model: LanguageModel, message: Message, settings: Settings, texts: Texts, cast: Cast
+) -> MessageRecap:
     """Recap one message, with no other source. Raises `ModelError` or `NoUsableSummary`."""
     await model.refresh()
     material, answer = summary_budget(settings, model)
     # Few providers let a request begin the model's answer, so the model is asked to begin it so itself.
     opening = one_line(settings[RECAP_PREFILL])
     task = [texts("recaps.task"), *([texts("recaps.begin_with", words=opening)] if opening else [])]
-    post = f"{plain_name(message.author.name)}: {indent(clip(message.text, material))}"
+    speaker = cast.speaking(message) or message.author
+    post = f"{plain_name(speaker.name)}: {indent(clip(message.text, material))}"
     completion = await ask_model(model, " ".join(task), [post], tokens=answer, seconds=DEADLINE_SECONDS)
     said = without_reasoning(completion.text).strip()
     whole = one_line(said)

@@ -17,7 +17,7 @@ class NoUsableSummary(Exception):
 def numbered(messages: Sequence[Message], transcript: TranscriptRenderer, longest: int) -> list[str]:
     """Write a line for each message, counted from 1, so that the model can point at one."""
     return [
-        f"[{number}] {transcript.label(message.author)}: {indent(clip(message.text, longest))}"
+        f"[{number}] {transcript.speaker(message)}: {indent(clip(message.text, longest))}"
         for number, message in enumerate(messages, 1)
     ]
 

@@ -3,25 +3,31 @@
 from dataclasses import dataclass
 
 from bot.chat.context.lore import ActiveLoreSource
+from bot.chat.personas.players import player_macros
 from bot.chat.rooms import Room
 from bot.config.chat import CONTEXT_TOKENS
 from bot.config.lore import LORE_RECURSION, LORE_SCAN_DEPTH, LORE_TOKENS
 from bot.core.clock import to_datetime
 from bot.core.macros.expander import MacroExpander
 from bot.core.prompt import clip, estimate_tokens
-from bot.core.transcript import one_line, plain_name
+from bot.core.transcript import one_line
 from bot.memory.lore.activation import LoreScanContext, activate
 from bot.memory.lore.editor import LoreEditor, read_entry
 from bot.memory.lore.index import LoreIndex
 from bot.memory.lore.index_cache import LoreIndexCache
+from bot.memory.lore.timed_effects import TimedEffects, timed_effects_at
 from bot.memory.personas.cards import character_of, macro_values
 from bot.services.actor import Actor
-from locales import Refusal
+from locales import Refusal, Texts
+from repositories.groups.settings import WHOLE_GROUP
 from repositories.memory.lore import Lorebook
+from repositories.memory.story import NO_END
 from repositories.personas.personas import Persona
+from repositories.records import SELF_ID, Message
 
 TITLE_TOKENS = 20
 MOST_SHOWN = 15
+LOOKBACK = 200
 EVERYONE = "everyone"  # in place of a persona's name: all personas know the book
 
 
@@ -57,7 +63,9 @@ class LoreService:
 
     async def test_activation(self, actor: Actor, text: str, persona: str) -> str:
         """List the entries that would enter the prompt if the actor said this text to that persona."""
-        room, texts, user = actor.room, actor.texts, plain_name(actor.member.name)
+        room, texts, index = actor.room, actor.texts, await self.index(actor.room)
+        user, literals = player_macros(room, actor.member)
+        effects = await timed_effects_at(index, room.store.lore_activations, room.id, NO_END)
         speaker = await _persona(actor, persona) if persona else Persona(self.bot_name)
         character = character_of(speaker, card := await room.store.personas.card(speaker.id))
         budget = min(room.settings[LORE_TOKENS], int(room.settings[CONTEXT_TOKENS] * ActiveLoreSource.share))
@@ -68,6 +76,7 @@ class LoreService:
                 user,
                 to_datetime(actor.at, room.zone),
                 macro_values(speaker, card),
+                literals,
                 seed=str(actor.at),
             ),
             speaker.id,
@@ -76,11 +85,14 @@ class LoreService:
             room.settings[LORE_RECURSION],
             {each.casefold() for each in (speaker.name, *character.tags)},
             conversation_ids=(room.id, room.conversation.follows_id),
+            timed_effects=effects,
+            seed=str(actor.at),
         )
-        result = activate(await self.index(room), scan)
+        result = activate(index, scan)
         spent = sum(estimate_tokens(each.text) for each in result.entries)
         lines = [texts("commands.lore.test.summary", count=len(result.entries), tokens=spent, budget=budget)]
-        for each in result.entries[:MOST_SHOWN]:
+        called = [each for each in result.entries if each.indexed not in effects]
+        for each in called[:MOST_SHOWN]:
             cause = "recursive" if each.is_recursive and each.key else "key" if each.key else "constant"
             named = {
                 "id": each.indexed.id,
@@ -88,12 +100,33 @@ class LoreService:
                 "key": short_title(each.key),
             }
             lines.append(texts(f"commands.lore.test.{cause}", **named))
-        lines += ["…"] * (len(result.entries) > MOST_SHOWN)
+        lines += ["…"] * (len(called) > MOST_SHOWN)
+        lines += _describe_effects({each: effect for each, effect in effects.items() if scan.uses(each.book)}, texts)
         if result.over_budget:
             lines.append(texts("commands.lore.test.over_budget", count=len(result.over_budget)))
         if result.too_slow:
             lines.append(texts("commands.lore.test.too_slow", keys=short_title(", ".join(sorted(result.too_slow)))))
         return "\n".join(lines)
+
+    async def explain_timed_effects(self, actor: Actor, message: Message) -> list[str]:
+        """List the entries that were sticky, on cooldown or delayed at a message, or at the one that it answers."""
+        room, store = actor.room, actor.room.store
+        if message.author.id == SELF_ID:
+            recent = await store.timeline.latest(room.id, LOOKBACK)
+            message = next((each for each in recent if each.position < message.position), message)
+        effects = await timed_effects_at(await self.index(room), store.lore_activations, room.id, message.position)
+        places = (WHOLE_GROUP, room.id, room.conversation.follows_id)
+        here = {each: effect for each, effect in effects.items() if each.book.conversation_id in places}
+        return [actor.texts("lore.effect.heading"), *_describe_effects(here, actor.texts)] if here else []
+
+
+def _describe_effects(effects: TimedEffects, texts: Texts) -> list[str]:
+    soonest_first = sorted(effects.items(), key=lambda each: each[1].messages_left)
+    lines = [
+        texts(f"lore.effect.{effect.kind}", id=each.id, title=short_title(each.entry.title), count=effect.messages_left)
+        for each, effect in soonest_first[:MOST_SHOWN]
+    ]
+    return lines + ["…"] * (len(effects) > MOST_SHOWN)
 
 
 def short_title(text: str) -> str:

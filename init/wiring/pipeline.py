@@ -13,6 +13,7 @@ from bot.chat.context.message_recaps import HistoryWithRecapsSource
 from bot.chat.context.persona import (
     ClosingInstructionsSource,
 )
+from bot.chat.context.players import PlayerCharactersSource
 from bot.chat.context.running_recap import RunningRecapSource
 from bot.chat.context.silence import MayStaySilentSource
 from bot.chat.context.source import ContextSource
@@ -105,6 +106,7 @@ def _context_sources(shared: SharedComponents, additions: Plugin) -> list[Contex
     return [
         *additions.steady_sources,
         ConversationTopicSource(),  # from here on it is what members wrote, so none of it is a system message
+        PlayerCharactersSource(),
         KnownDocumentsSource(),
         KnownFactsSource(),
         GroupNotesSource(),

@@ -33,6 +33,7 @@ MEMBER_COLUMNS = (
     ("scenes", "named_by"),
     ("access_rules", "subject_id"),
     ("spotlights", "member_id"),
+    ("player_characters", "member_id"),
     ("cooldowns", "subject_id"),
     ("charges", "member_id"),
     ("dashboard_sessions", "member_id"),
@@ -247,7 +248,12 @@ def _later(column: str) -> str:
 
 
 async def _hand_over(tx: Transaction, earlier_id: str, member_id: str) -> None:
-    both_may_have = (("addressees", "message_seq"), ("reactions", "message_seq"), ("former_names", "name"))
+    both_may_have = (
+        ("addressees", "message_seq"),
+        ("reactions", "message_seq"),
+        ("former_names", "name"),
+        ("player_characters", "set_at"),
+    )
     for table, key in both_may_have:
         await tx.execute(
             f"""DELETE FROM {table} WHERE group_id = :group AND member_id = :earlier

@@ -61,6 +61,10 @@ THEIR_ITEMS = f"""
     LEFT JOIN personas p ON p.group_id = s.group_id AND p.id = s.persona_id
     WHERE s.group_id = :group AND s.member_id = :member
     UNION ALL
+    SELECT 0, 'character', name || CASE WHEN description = '' THEN '' ELSE ': ' || description END, set_at,
+           conversation_id, -1, NULL FROM player_characters
+    WHERE group_id = :group AND member_id = :member AND name <> ''
+    UNION ALL
     SELECT 0, 'access', feature, 0, :here, 1, NULL FROM access_rules WHERE group_id = :group AND subject_id = :member
     UNION ALL
     SELECT 0, 'key', name || '/' || model, added_at, :here, 1, NULL FROM model_keys
@@ -313,6 +317,7 @@ async def _delete_items(tx: Transaction, member: Member) -> int:
         f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
         "DELETE FROM dashboard_sessions WHERE group_id = :group AND member_id = :member",
         "DELETE FROM former_names WHERE group_id = :group AND member_id = :member",
+        "DELETE FROM player_characters WHERE group_id = :group AND member_id = :member",
         "DELETE FROM spotlights WHERE group_id = :group AND member_id = :member",
         "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",
         "DELETE FROM message_recaps WHERE group_id = :group AND editor_id = :member",

@@ -63,3 +63,14 @@ async def test_a_round_goes_on_after_a_crash_and_a_reply_finds_its_persona(on, c
     assert lines(on, chat) == ["Otto: Soup.", "Pia: Squawk.", "Mira: Rum."]
     await on.reply_to_the_bot(chat, "Cleo", "really?")
     assert [speaker(request) for request in model.requests] == ["Otto", "Pia", "Pia", "Mira", "Mira"]
+
+
+async def test_a_member_plays_a_character(on, chat, model):
+    assert "you are Thorin Oak" in await on.command(
+        chat, "Ben", "persona play", name="Thorin Oak", description="A dwarf."
+    )
+
+    await on.say(chat, "Ben", "@bot I knock")
+
+    assert "[Thorin Oak, played by Ben: A dwarf.]" in model.last.text
+    assert re.search(r"^Thorin Oak: .*I knock", model.last.text, re.MULTILINE)

@@ -151,7 +151,10 @@ async def test_lore_is_added_tried_changed_and_switched_off(stage, admin):
 
     assert "kraken" in (await admin.press(page, "Test", text="a kraken!")).notice
     page = await admin.press(page, "Save", ".entry", text="It sleeps in the bay.")
+    assert "numbers of messages" in (await admin.press(page, "Save", ".entry", sticky="long")).soup.text
+    page = await admin.press(page, "Save", ".entry", sticky="2")
     assert "It sleeps in the bay." in await stage.prompt(text="kraken")
+    assert page.soup.select_one(".entry [name=sticky]")["value"] == "2"
     page = await admin.press(page, "Save", "#books", enabled=None)
     assert "It sleeps" not in await stage.prompt(text="kraken")
     assert not (await admin.press(page, "Remove", ".entry")).soup.select(".entry")

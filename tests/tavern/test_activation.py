@@ -24,7 +24,9 @@ def index_of(document):
 
 def run(index, *said, tokens=1000, seed="", **more):
     macros = MacroExpander("Mira", "Ben (2)", values={"description": "a lighthouse keeper"}, seed=seed)
-    return activate(index, LoreScanContext([f"Ben (2): {each}" for each in said], macros, "mira", tokens, 2, **more))
+    return activate(
+        index, LoreScanContext([f"Ben (2): {each}" for each in said], macros, "mira", tokens, 2, seed=seed, **more)
+    )
 
 
 def called(document, *said, **more):
@@ -73,12 +75,11 @@ def test_keys(fields, hit, miss):
         ({"scanDepth": 3}, {}, True),
         ({}, {"scan_depth": 3}, True),
         ({"scanDepth": 0}, {"scan_depth": 3}, False),
-        ({"sticky": 1}, {}, True),
+        ({"constant": True, "cooldown": "never"}, {}, True),
         ({"content": "@@scan_depth 3\n@@unknown\nlore"}, {}, True),
         ({"key": ["lighthouse"], "matchCharacterDescription": True}, {}, True),
         ({"constant": True}, {}, True),
         ({"constant": True, "disable": True}, {}, False),
-        ({"constant": True, "delay": 4}, {}, False),
         ({"constant": True, "probability": 0}, {}, False),
         ({"constant": True, "probability": 0, "useProbability": False}, {}, True),
         ({"constant": True, "triggers": ["swipe"]}, {}, False),

@@ -79,6 +79,11 @@ async def fill(world):
     await world.storage.group(group.id).personas.put(Persona("Mira", greetings=("Ahoy",)), 1, {"x": 1}, b"a face")
     await world.command(ben, "persona reward", name="Mira", reason="fine singing")
     await world.command(world.cleo, "persona spotlight", names="Mira, Kith")
+    await world.command(world.cleo, "persona play", name="Lyra", description="A bard.")
+    await world.execute(
+        """INSERT INTO lore_activations (group_id, message_seq, entry_hash, turn_id)
+           SELECT group_id, message_seq, 'a1b2', turn_id FROM triggers"""
+    )
     for sql in OTHER_ROWS:
         await world.execute(sql)
     return staff

@@ -57,7 +57,7 @@ def _needs_quoting(file: AttachedFile, is_message_shown: bool) -> bool:
 
 def _render(material: Material, file: AttachedFile, quoted_tokens: int | None) -> PromptMessage | None:
     texts, reading = material.turn.room.texts, file.reading
-    about = {"name": file.name, "sender": material.transcript.label(file.message.author)}
+    about = {"name": file.name, "sender": material.transcript.speaker(file.message)}
     if file.image:
         image = replace(file.image, if_unseen=texts("attachments.unseen", **about))
         return PromptMessage("user", texts("attachments.picture", **about), images=(image,))

@@ -115,11 +115,14 @@ class ContextBuilder:
             room.texts,
             marks_time=not turn.model.is_tiny,
             persona_id=turn.author.persona_id,
+            cast=room.cast,
         )
         for persona in room.personas:  # so that the model cannot write lines for one that has yet to speak
             transcript.label(persona.author)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
+        for character in room.cast.playing:  # last, so that none can take the label of a persona or a member
+            transcript.character_label(character)
         now, (earlier, current) = self.clock(), split_window(window, turn.record)
         persona_sections = await load_persona_sections(turn, (*earlier, *current), transcript, now)
         language = await room.store.index.language()

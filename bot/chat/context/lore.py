@@ -11,6 +11,7 @@ from bot.core.prompt_slots import PositionedPromptMessage, PromptSlot
 from bot.memory.lore.activation import ActivatedLoreEntry, LoreScanContext, activate
 from bot.memory.lore.entry import LorePromptPosition, LorePromptRole
 from bot.memory.lore.index_cache import LoreIndexCache
+from bot.memory.lore.timed_effects import timed_effects_at
 
 NOTE_DEPTH = 4  # where SillyTavern's author's note goes
 FORMATTED_SLOTS = (PromptSlot.LORE_BEFORE, PromptSlot.LORE_AFTER)
@@ -45,9 +46,9 @@ class ActiveLoreSource:
         tokens = min(tokens, room.settings[LORE_TOKENS])
         if not tokens or not (index := await self.indexes.of(room.group.id, room.store.lore)):
             return []
-        persona_sections, label = material.sheet, material.transcript.label
+        persona_sections, latest, activations = material.sheet, material.current[-1], room.store.lore_activations
         scan_context = LoreScanContext(
-            [f"{label(each.author)}: {each.text}" for each in (*material.earlier, *material.current)],
+            [f"{material.transcript.speaker(each)}: {each.text}" for each in (*material.earlier, *material.current)],
             persona_sections.macros,
             turn.persona.id,
             tokens,
@@ -57,8 +58,13 @@ class ActiveLoreSource:
             is_retry=bool(turn.record.redo),
             unanswered=len(material.current),
             conversation_ids=(room.id, room.conversation.follows_id),
+            timed_effects=await timed_effects_at(index, activations, room.id, latest.position, turn.id),
+            seed=f"{room.id} {turn.record.questions[-1].platform_id} {turn.persona.id}",  # the same for a redo
         )
-        placed = sorted(map(_place, activate(index, scan_context).entries), key=lambda each: each.rank)
+        result = activate(index, scan_context)
+        if index.timed:
+            await activations.replace(latest.seq, turn.id, result.started)
+        placed = sorted(map(_place, result.entries), key=lambda each: each.rank)
         around = material.preset.formats if material.preset else {}
         framed = [
             PositionedPromptMessage("system", persona_sections.framed(around.get(slot), text), slot=slot)

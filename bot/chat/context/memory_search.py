@@ -66,7 +66,9 @@ class MemorySearch:
             parts += fitting(facts, int(tokens * FACTS_SHARE))
             parts.append(render_excerpts(excerpts, room.texts, turn.references, int(tokens * EXCERPTS_SHARE)))
         request = RecallRequest(query, now, room.zone, asker, {each.seq for each in questions}, within, is_search=True)
-        transcript = TranscriptRenderer(turn.author.name, room.zone, room.texts, persona_id=turn.author.persona_id)
+        transcript = TranscriptRenderer(
+            turn.author.name, room.zone, room.texts, persona_id=turn.author.persona_id, cast=room.cast
+        )
         quoter = PassageQuoter(self.recall, self.verifier, turn, transcript)
         parts.append(await quoter.quote(request, tokens - estimate_tokens("\n".join(parts))))
         return "\n".join(filter(None, parts))

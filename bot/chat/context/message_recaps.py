@@ -53,8 +53,8 @@ async def _recaps(material: Material, tokens: int) -> list[PromptMessage]:
     ]
     heading = room.texts("recaps.heading")
     left = tokens - estimate_tokens(f"{heading}\n")
-    worded = ((post.author, one_line(clip(recap_text(room.settings, recap), left // 2))) for post, recap in usable)
-    lines = fitting((f"- {transcript.label(author)}: {text}" for author, text in worded), left)
+    worded = ((post, one_line(clip(recap_text(room.settings, recap), left // 2))) for post, recap in usable)
+    lines = fitting((f"- {transcript.speaker(post)}: {text}" for post, text in worded), left)
     included = {message for message, _ in usable[: len(lines)]}
     if room.horizon == NO_HORIZON and included != {message for message, recap in found if recap.is_included}:
         await room.store.message_recaps.note_included(room.id, included)

@@ -50,5 +50,5 @@ async def _brief(material: Material, messages: Sequence[Message]) -> str:
     conversation = await room.store.conversations.get(messages[0].conversation_id)
     name = plain_name(conversation.name if conversation else "")
     heading = room.texts("memory.prompt.elsewhere", name=name, moment=transcript.moment(messages[-1].sent_at))
-    lines = (f"- {transcript.label(each.author)}: {one_line(clip(each.text, LINE_TOKENS))}" for each in messages)
+    lines = (f"- {transcript.speaker(each)}: {one_line(clip(each.text, LINE_TOKENS))}" for each in messages)
     return "\n".join([heading, *lines])

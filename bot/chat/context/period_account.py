@@ -82,7 +82,7 @@ class PeriodAccountRenderer:
         slices = (messages[index * total // count : (index + 1) * total // count] for index in spread)
         longest = SAMPLED_TOKENS if total > FEW_MESSAGES else self.quoter.longest
         return [
-            SummaryPoint(f"{self.quoter.transcript.label(each.author)}: {one_line(clip(each.text, longest))}", each)
+            SummaryPoint(f"{self.quoter.transcript.speaker(each)}: {one_line(clip(each.text, longest))}", each)
             for each in (max(some, key=lambda each: len(each.text)) for some in slices)
         ]
 

@@ -42,8 +42,11 @@ async def load_persona_sections(
     """Read the card of the turn's persona, and set up its macros. `messages` are those in view, oldest first."""
     persona = turn.persona
     card = await turn.room.store.personas.card(persona.id) if turn.author.persona_id else {}
-    character, user = character_of(persona, card), transcript.label(turn.record.questions[-1].author)
+    character, asker = character_of(persona, card), turn.record.questions[-1].author
+    played = turn.room.cast.of(asker.id)
+    user = transcript.character_label(played) if played else transcript.label(asker)
     values, literals = macro_values(persona, card), _chat_texts(turn, messages, transcript, now)
+    literals["persona"] = _quoted(played.description) if played else ""
     macros = MacroExpander(persona.name, user, to_datetime(now, turn.room.zone), values, literals, seed=turn.id)
     labels = {each.casefold() for each in (persona.name, *character.tags)}
     return PersonaSections(persona, sections_of(persona, character), labels, note_of(card), macros)

@@ -57,7 +57,7 @@ class MessageQuoter:
                 before = message
 
     def _said(self, message: Message) -> str:
-        return f"{self.transcript.label(message.author)}: {indent(clip(message.text, self.longest))}"
+        return f"{self.transcript.speaker(message)}: {indent(clip(message.text, self.longest))}"
 
 
 def _is_break(before: Message, message: Message) -> bool:

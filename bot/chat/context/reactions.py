@@ -38,5 +38,5 @@ def _entry(material: Material, message: Message, tally: Tally) -> str:
     texts = material.turn.room.texts
     counts = [texts("polls.prompt.votes", votes=tally.votes)] if tally.votes else []
     counts += [f"{emoji} ×{total}" for emoji, total in tally.emoji.most_common(MOST_EMOJI)]
-    name, quote = material.transcript.label(message.author), clip(message.text, QUOTE_TOKENS)
+    name, quote = material.transcript.speaker(message), clip(message.text, QUOTE_TOKENS)
     return f"  {one_line(texts('polls.prompt.entry', name=name, quote=quote, counts=', '.join(counts)))}"

@@ -136,7 +136,7 @@ class SceneRecapService:
 
     def _writer(self, room: Room, member: Member | None = None) -> StoryRecapWriter:
         return StoryRecapWriter(
-            self._models.chain(room, ModelPurpose.RECAP, member), room.settings, room.texts, self._bot_name
+            self._models.chain(room, ModelPurpose.RECAP, member), room.settings, room.texts, self._bot_name, room.cast
         )
 
     def _recapper(self, room: Room, refusal_counts: Counter[str], member: Member | None = None) -> StoryRecapper:

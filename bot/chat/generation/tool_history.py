@@ -74,7 +74,9 @@ class HistoryPager:
     @cached_property
     def _renderer(self) -> PeriodAccountRenderer:
         turn, room = self.turn, self.turn.room
-        transcript = TranscriptRenderer(turn.persona.name, room.zone, room.texts, persona_id=turn.author.persona_id)
+        transcript = TranscriptRenderer(
+            turn.persona.name, room.zone, room.texts, persona_id=turn.author.persona_id, cast=room.cast
+        )
         longest = int(self._page_tokens * LONGEST_MESSAGE_SHARE)
         return PeriodAccountRenderer(MessageQuoter(room, transcript, turn.references, longest))
 

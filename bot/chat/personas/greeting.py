@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.chat.channel_locks import ChannelLocks
+from bot.chat.personas.players import player_macros
 from bot.chat.personas.sending import format_for_platform, sender_for_persona
 from bot.chat.rooms import Room
 from bot.core.clock import Clock, to_datetime
@@ -14,7 +15,6 @@ from bot.core.macros.expander import MacroExpander
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
-from bot.core.transcript import plain_name
 from bot.memory.personas.cards import macro_values
 from locales import Refusal
 from repositories.personas.personas import Persona
@@ -39,9 +39,8 @@ class PersonaGreeter:
         platform, key = self.platforms[platform_of(room.id)], secrets.token_hex(8)
         sender = sender_for_persona(persona, room, platform)
         values = macro_values(persona, await room.store.personas.card(persona.id))
-        macros = MacroExpander(
-            persona.name, plain_name(member.name), to_datetime(self.clock(), room.zone), values, seed=key
-        )
+        user, literals = player_macros(room, member)
+        macros = MacroExpander(persona.name, user, to_datetime(self.clock(), room.zone), values, literals, seed=key)
         macros.expand(persona.prompt)  # for the variables that it sets
         text = format_for_platform(macros.expand(persona.greetings[number - 1]), room, platform)
         verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, OWN_MESSAGE)

@@ -38,6 +38,8 @@ async def explain(call: Call, message: str = "") -> Reply:
         lines += _describe_turn(call, report)
         if call.role >= Role.ADMIN and (figures := await call.room.store.ledger.of_turn(report.id)).calls:
             lines.append(texts("commands.why.cost", figures=describe_figures(figures, texts)))
+        if call.role >= Role.ADMIN:
+            lines += await call.services.lore.explain_timed_effects(call.actor, subject)
     elif subject.disposition == Disposition.RUN:
         lines.append(texts("commands.why.state.pending"))
     return Reply("\n".join(lines))

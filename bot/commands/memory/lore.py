@@ -12,6 +12,7 @@ from bot.core.prompt import clip, estimate_tokens
 from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
 from bot.memory.lore.entry import LoreEntry, LorePromptPosition, SecondaryKeyLogic
 from bot.memory.lore.index import IndexedLoreEntry
+from bot.memory.lore.timed_effects import TimedEffectKind
 from bot.services.lore import short_title
 from locales import Refusal
 from repositories.groups.settings import WHOLE_GROUP
@@ -49,6 +50,9 @@ async def add(
     position: PositionName | None = None,
     depth: int | None = None,
     scan_depth: int | None = None,
+    sticky: int | None = None,
+    cooldown: int | None = None,
+    delay: int | None = None,
 ) -> Reply:
     changes = LoreEntryChanges(
         split_keys(keys),
@@ -60,6 +64,9 @@ async def add(
         position=position and LorePromptPosition[position.upper()],
         depth=depth,
         scan_depth=scan_depth,
+        sticky=sticky,
+        cooldown=cooldown,
+        delay=delay,
     )
     added = await _editor(call).add(changes, book.strip() or call.texts("lore.default_book"))
     return Reply(call.texts("commands.lore.add.done", id=added.id, when=_when(call, read_entry(added))))
@@ -83,6 +90,9 @@ async def edit(
     probability: int | None = None,
     case_sensitive: bool | None = None,
     whole_words: bool | None = None,
+    sticky: int | None = None,
+    cooldown: int | None = None,
+    delay: int | None = None,
 ) -> Reply:
     changes = LoreEntryChanges(
         None if keys is None else split_keys(keys),
@@ -99,6 +109,9 @@ async def edit(
         probability,
         case_sensitive,
         whole_words,
+        sticky,
+        cooldown,
+        delay,
     )
     if changes == LoreEntryChanges():
         raise Refusal("commands.lore.edit.nothing", usage=edit.usage)
@@ -201,6 +214,11 @@ async def _found(call: Call, words: str) -> list[IndexedLoreEntry]:
 
 
 def _when(call: Call, entry: LoreEntry) -> str:
+    timings = (call.texts(f"lore.timing.{kind}", count=n) for kind in TimedEffectKind if (n := entry.timings[kind]))
+    return call.texts("lore.timing.separator").join([_condition(call, entry), *timings])
+
+
+def _condition(call: Call, entry: LoreEntry) -> str:
     if not entry.enabled or entry.constant:
         return call.texts("lore.when.constant" if entry.enabled else "lore.when.disabled")
     logic = entry.logic.name.lower() if entry.selective and entry.secondary_keys else "keys"

@@ -23,12 +23,15 @@ MOST_GROWTH = 200_000  # characters, for macros that quote each other
 COST_OF_A_MACRO = 20  # counted against that
 SILENT = ("//", "comment", "noop", "hidden_key", "banned", "outlet", "original", "input")
 SPACES = {"newline": "\n", "space": " "}
-# These are empty where the caller has no value for them. Nobody has a `persona`, which describes the user.
+# These are empty where the caller has no value for them.
 CARD_FIELDS = (
-    *("description", "personality", "scenario", "persona", "charprompt", "charinstruction", "chardepthprompt"),
+    *("description", "personality", "scenario", "charprompt", "charinstruction", "chardepthprompt"),
     *("mesexamples", "charfirstmessage", "charcreatornotes", "charversion"),
 )
-CHAT_TEXTS = ("lastmessage", "lastusermessage", "lastcharmessage", "idleduration", "lastgenerationtype", "model")
+CHAT_TEXTS = (
+    *("lastmessage", "lastusermessage", "lastcharmessage", "idleduration", "lastgenerationtype", "model"),
+    "persona",  # in SillyTavern, that is the description of the user's character
+)
 ALIASES = dict.fromkeys(("bot", "group", "groupnotmuted", "charifnotgroup"), "char") | {
     "notchar": "user",
     "charjailbreak": "charinstruction",

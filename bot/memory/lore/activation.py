@@ -11,6 +11,7 @@ from bot.core.prompt import estimate_tokens
 from bot.memory.lore.entry import SecondaryKeyLogic
 from bot.memory.lore.index import IndexedLoreEntry, LoreIndex
 from bot.memory.lore.keys import LoreKeySearch, LoreScanText
+from bot.memory.lore.timed_effects import TimedEffectKind, TimedEffects
 from repositories.memory.lore import Lorebook
 
 MOST_ROUNDS = 6
@@ -32,6 +33,8 @@ class LoreScanContext:
     is_retry: bool = False
     unanswered: int = 1  # of the lines. They count as one, so that chatter cannot push a question out of sight
     conversation_ids: Collection[str | None] = ()  # where this is: a conversation, and the channel that it follows
+    timed_effects: TimedEffects = field(default_factory=dict)
+    seed: str = ""  # with the same one, chance picks the same entries again
 
     def uses(self, book: Lorebook) -> bool:
         applies_here = not book.conversation_id or book.conversation_id in self.conversation_ids
@@ -44,7 +47,7 @@ class ActivatedLoreEntry:
 
     indexed: IndexedLoreEntry
     text: str
-    key: str  # that called it up; empty for a constant entry
+    key: str  # that called it up; empty for a constant or sticky entry
     is_recursive: bool
 
 
@@ -55,17 +58,18 @@ class LoreScanResult:
     entries: list[ActivatedLoreEntry] = field(default_factory=list)
     over_budget: list[IndexedLoreEntry] = field(default_factory=list)
     too_slow: set[str] = field(default_factory=set)
+    started: set[str] = field(default_factory=set)  # the hashes of those whose sticky time or cooldown begins
 
 
 def activate(index: LoreIndex, context: LoreScanContext) -> LoreScanResult:
     """Admit the entries that match. Each further round also scans what the last one added, until the budget is full."""
     scan = _Scan(context)
-    waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(context.scan_depth)))}
+    waiting = {*index.unconditional, *scan.sticky, *index.candidates(scan.haystack(index.deepest(context.scan_depth)))}
     for level in range(MOST_ROUNDS):
         waiting = {each for each in waiting if scan.is_eligible(each)}
         matched = {
             each: key
-            for each in sorted(waiting, key=attrgetter("budget_order"))
+            for each in sorted(waiting, key=lambda each: (each not in scan.sticky, each.budget_order))
             if (key := scan.match(each, level)) is not None
         }
         added = scan.admit(matched, level)
@@ -78,7 +82,8 @@ def activate(index: LoreIndex, context: LoreScanContext) -> LoreScanResult:
 class _Scan:
     def __init__(self, context: LoreScanContext) -> None:
         self._context, self._search = context, LoreKeySearch(context.macros)
-        self._chance = random.Random(context.macros.seed)
+        self._chance = random.Random(context.seed)
+        self.sticky = {each for each, effect in context.timed_effects.items() if effect.kind is TimedEffectKind.STICKY}
         self._haystacks: dict[tuple[int, bool, tuple[str, ...]], LoreScanText] = {}
         self._added = ""  # the text of the admitted entries that may call up others
         self._settled: set[IndexedLoreEntry] = set()
@@ -92,7 +97,8 @@ class _Scan:
         lines, depth = self._context.lines, depth and depth + self._context.unanswered - 1
         if (key := (min(depth, len(lines)), with_added, fields)) not in self._haystacks:
             chat = "".join(MESSAGE_START + line for line in lines[len(lines) - key[0] :])[-LONGEST_SCAN:]
-            more = [self._context.macros.values.get(name, "") for name in fields]
+            macros = self._context.macros
+            more = [macros.values.get(name) or macros.literals.get(name, "") for name in fields]
             self._haystacks[key] = LoreScanText(MESSAGE_START.join([chat, *more, *[self._added] * with_added]))
         return self._haystacks[key]
 
@@ -102,14 +108,16 @@ class _Scan:
             return False
         if entry.persona_filter and not entry.persona_filter.admits(context.persona_labels):
             return False
+        if each in context.timed_effects and each not in self.sticky:
+            return False
         occasions = {"swipe", "regenerate"} if context.is_retry else {"normal"}
-        return entry.delay <= len(context.lines) and (
-            not entry.triggers or not occasions.isdisjoint(map(str.lower, entry.triggers))
-        )
+        return not entry.triggers or not occasions.isdisjoint(map(str.lower, entry.triggers))
 
     def match(self, each: IndexedLoreEntry, level: int) -> str | None:
         """The key that calls it up."""
         entry, context, search = each.entry, self._context, self._search
+        if each in self.sticky:
+            return ""
         if level < entry.delay_until_recursion:
             return None
         if entry.constant:
@@ -118,7 +126,7 @@ class _Scan:
         if level and (entry.exclude_recursion or not recurses):
             return None
         depth = context.scan_depth if each.scan_depth is None else each.scan_depth
-        haystack = self.haystack(depth + entry.sticky, entry.scanned_fields, with_added=level > 0)
+        haystack = self.haystack(depth, entry.scanned_fields, with_added=level > 0)
         for key in each.keys:
             if key.occurs(haystack, search):
                 found = [other.occurs(haystack, search) for other in each.secondary_keys]
@@ -128,7 +136,7 @@ class _Scan:
     def admit(self, matched: dict[IndexedLoreEntry, str], level: int) -> str:
         """Returns the text that may call up further entries."""
         self._settled.update(matched)
-        drawn = [each for each in matched if self._passes_probability(each)]
+        drawn = [each for each in matched if each in self.sticky or self._passes_probability(each)]
         losers, added = self._losers(drawn), []
         for each in drawn:
             if each not in losers and (text := self._charge_budget(each)):
@@ -153,7 +161,8 @@ class _Scan:
                 losers.update(members)
             elif members := [each for each in members if each not in losers]:
                 weights = [max(each.entry.group_weight, 1e-9) for each in members]
-                preferred = [each for each in members if each.entry.group_override]
+                preferred = [each for each in members if each in self.sticky]
+                preferred = preferred or [each for each in members if each.entry.group_override]
                 winner = max(preferred or self._chance.choices(members, weights), key=attrgetter("entry.order"))
                 losers.update(each for each in members if each is not winner)
         return losers
@@ -164,8 +173,10 @@ class _Scan:
         if each.tokens <= room:
             text = self._context.macros.expand(each.entry.content).strip()
             if not text or text in self._texts:
+                self._start_effects(each)  # or the copy would stand in for an entry that is on cooldown
                 return ""
             if (tokens := estimate_tokens(text)) <= room:
+                self._start_effects(each)
                 self._texts.add(text)
                 self._spent[each.book.id] += tokens
                 self._left -= tokens
@@ -173,6 +184,10 @@ class _Scan:
         self.result.over_budget.append(each)
         self.is_full |= self._left < each.tokens <= self._context.tokens
         return ""
+
+    def _start_effects(self, each: IndexedLoreEntry) -> None:
+        if (each.entry.sticky or each.entry.cooldown) and each not in self.sticky:
+            self.result.started.add(each.hash)
 
 
 def _satisfies(logic: SecondaryKeyLogic, found: Sequence[bool]) -> bool:

@@ -11,6 +11,7 @@ import orjson
 from bot.core.transcript import one_line
 from bot.memory.lore.entry import LoreEntry, LorePromptPosition, SecondaryKeyLogic
 from bot.memory.lore.keys import unusable_keys
+from bot.memory.lore.timed_effects import LONGEST_EFFECT
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.memory.lore import Lorebook, LoreRepository, StoredLoreEntry
@@ -18,7 +19,8 @@ from repositories.memory.lore import Lorebook, LoreRepository, StoredLoreEntry
 LONGEST_BOOK_NAME = 80
 KEY = re.compile(r"\s*(/(?:\\.|[^/\\])+/[a-z]*(?=\s*(?:,|$))|[^,，、]+)")  # a pattern may hold commas
 EXTENSIONS = {name: name for name in ("position", "depth", "scan_depth", "match_whole_words", "probability")}
-EXTENSIONS |= {"logic": "selectiveLogic"}
+TIMINGS = ("sticky", "cooldown", "delay")
+EXTENSIONS |= {"logic": "selectiveLogic"} | {name: name for name in TIMINGS}
 NEW_ENTRY = {"keys": [], "content": "", "enabled": True, "insertion_order": 100, "use_regex": False, "extensions": {}}
 
 
@@ -40,6 +42,9 @@ class LoreEntryChanges:
     probability: int | None = None
     case_sensitive: bool | None = None
     match_whole_words: bool | None = None
+    sticky: int | None = None
+    cooldown: int | None = None
+    delay: int | None = None
 
 
 def split_keys(typed: str) -> list[str]:
@@ -97,6 +102,8 @@ def _changed(fields: dict[str, Any], changes: LoreEntryChanges) -> str:
         raise Refusal("lore.bad_number")
     if not 0 <= given.get("probability", 0) <= 100:
         raise Refusal("lore.bad_probability")
+    if not all(0 <= given.get(name, 0) <= LONGEST_EFFECT for name in TIMINGS):
+        raise Refusal("lore.bad_timing", most=LONGEST_EFFECT)
     extensions = dict(fields["extensions"]) if isinstance(fields.get("extensions"), dict) else {}
     extensions |= {theirs: given.pop(ours) for ours, theirs in EXTENSIONS.items() if ours in given}
     if changes.probability is not None:

@@ -19,6 +19,7 @@ FIELD_SCANS = {
     "match_character_description": "description",
     "match_character_personality": "personality",
     "match_scenario": "scenario",
+    "match_persona_description": "persona",
 }
 OWN_FIELDS = ("keys", "content", "enabled", "constant", "case_sensitive")  # no extension overrules these
 Count = Annotated[int, Field(ge=0, le=10**9)]
@@ -97,6 +98,7 @@ class LoreEntry(LenientModel):
     role: LorePromptRole = LorePromptRole.SYSTEM
     scan_depth: Count | None = None
     sticky: Count = 0
+    cooldown: Count = 0
     delay: Count = 0
     probability: float = 100
     use_probability: bool = Field(True, alias="useProbability")
@@ -114,6 +116,11 @@ class LoreEntry(LenientModel):
     def title(self) -> str:
         return self.comment or self.name or ", ".join(self.keys) or self.content
 
+    @property
+    def timings(self) -> dict[str, int]:
+        """Its timed effects by name, each in messages. 0 is none."""
+        return {"sticky": self.sticky, "cooldown": self.cooldown, "delay": self.delay}
+
     @classmethod
     def prepare(cls, given: dict[str, Any]) -> dict[str, Any]:
         extensions = without_blanks(given["extensions"]) if isinstance(given.get("extensions"), dict) else {}
@@ -128,6 +135,8 @@ class LoreEntry(LenientModel):
         fields |= {"position": position, "scanned_fields": [to for key, to in FIELD_SCANS.items() if fields.get(key)]}
         if "display_index" in extensions:  # SillyTavern sets it on every entry, and marks its patterns with slashes
             fields["use_regex"] = False
+        if not re.fullmatch("[0-9]{1,9}", str(fields.get("cooldown"))):  # stored books were not checked for it
+            fields["cooldown"] = 0
         return fields | _decorated(fields.get("content"))
 
 

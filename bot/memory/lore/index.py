@@ -1,6 +1,7 @@
 """Indexes a group's lore entries by their keys."""
 
 import contextlib
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ class _ParsedEntry(NamedTuple):
     keys: Sequence[LoreKey]
     secondary_keys: Sequence[LoreKey]
     tokens: int
+    hash: str
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,6 +37,7 @@ class IndexedLoreEntry:
     keys: Sequence[LoreKey]
     secondary_keys: Sequence[LoreKey]
     tokens: int  # before its macros are expanded
+    hash: str  # of its fields
     budget_order: tuple[bool, float, int]  # on the budget: the smallest is served first
 
     @property
@@ -72,11 +75,12 @@ class LoreIndex:
                 self.unconditional.append(each)
         sizes = set(map(len, self._by_fragment))
         self._fragments = [(size, step) for size, step in FRAGMENTS if size in sizes]
-        self._depths = {(each.scan_depth, each.entry.sticky) for each in usable}
+        self._depths = {each.scan_depth for each in usable}
+        self.timed = [each for each in usable if any(each.entry.timings.values())]
 
     def deepest(self, default: int) -> int:
         """How many messages any entry looks back."""
-        return max(((default if depth is None else depth) + sticky for depth, sticky in self._depths), default=0)
+        return max((default if depth is None else depth for depth in self._depths), default=0)
 
     def search(self, words: str) -> list[IndexedLoreEntry]:
         """Find entries for a person, by id, book, title, key or text."""
@@ -116,9 +120,10 @@ class LoreIndex:
 
 
 def _parse_entry(fields: str) -> _ParsedEntry:
-    entry = LoreEntry.read(orjson.loads(fields))
+    entry = LoreEntry.read(given := orjson.loads(fields))
     secondary = _keys(entry.secondary_keys, entry) if entry.selective else []
-    return _ParsedEntry(entry, _keys(entry.keys, entry), secondary, estimate_tokens(entry.content))
+    digest = hashlib.sha256(orjson.dumps(given, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
+    return _ParsedEntry(entry, _keys(entry.keys, entry), secondary, estimate_tokens(entry.content), digest)
 
 
 def _indexed(

@@ -14,6 +14,7 @@ from bot.memory.summaries import NoUsableSummary, ask_model, numbered
 from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
 from repositories.memory.story import RecapContent
+from repositories.personas.player_characters import Cast
 from repositories.records import Message
 
 DEADLINE_SECONDS = 300
@@ -60,6 +61,7 @@ class StoryRecapWriter:
     settings: Settings
     texts: Texts
     bot_name: str
+    cast: Cast
 
     @property
     def sizes(self) -> RecapTokenBudget:
@@ -98,7 +100,7 @@ class StoryRecapWriter:
         return index if earliest <= index < len(messages) else None
 
     def _lines(self, messages: Sequence[Message]) -> list[str]:
-        transcript = TranscriptRenderer(self.bot_name, zone_of(self.settings), self.texts)
+        transcript = TranscriptRenderer(self.bot_name, zone_of(self.settings), self.texts, cast=self.cast)
         return numbered(messages, transcript, int(self.sizes.material * LONGEST_MESSAGE))
 
     async def _write(self, kind: str, lines: Sequence[str], tokens: int) -> RecapContent:

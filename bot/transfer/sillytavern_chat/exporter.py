@@ -21,6 +21,7 @@ from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, join_swipes
 from bot.transfer.sillytavern_chat.times import write_time
 from locales import Refusal
 from repositories.memory.story import ConversationStory, StoryRecap
+from repositories.personas.player_characters import Cast
 from repositories.records import SELF_ID, AuthorKind
 from repositories.storage import GroupStore
 from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
@@ -44,7 +45,8 @@ class SillyTavernChatExporter:
 
     async def write(self, file: IO[bytes], now: int) -> ExportResult:
         story = await self.store.scene_recaps.story(await self.store.audiences.of(self.conversation_id))
-        chat, header_builder = _LineBuilder(story, self.bot_name), _HeaderBuilder(self.bot_name)
+        cast = await self.store.player_characters.cast(self.conversation_id)
+        chat, header_builder = _LineBuilder(story, cast, self.bot_name), _HeaderBuilder(self.bot_name)
         with tempfile.TemporaryFile() as body:  # the header comes first, but is known last
 
             def take(table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
@@ -97,6 +99,7 @@ class _LineBuilder:
     """Turns pages of stored rows into the lines of a chat file."""
 
     story: ConversationStory
+    cast: Cast
     character: str  # the bot's name, until an imported message gives it another
     header: Json = field(default_factory=dict)  # the imported one, once it has gone by
     rows: Rows = field(default_factory=lambda: Rows(list))
@@ -135,8 +138,10 @@ class _LineBuilder:
 
     def _own_line(self, message: ArchiveLine) -> Json:
         [author] = self.rows["members", message["author_id"]]
+        played = self.cast.of(author["id"], message["sent_at"])
+        name = played.name if played else author["name"]
         return {
-            "name": message["persona_name"] or (self.character if author["id"] == SELF_ID else author["name"]),
+            "name": message["persona_name"] or (self.character if author["id"] == SELF_ID else name),
             "is_user": author["kind"] == AuthorKind.PERSON,
             "is_system": bool(message["hidden_by"]),
             "send_date": write_time(message["sent_at"]),

@@ -21,13 +21,11 @@ FIELDS |= {name: name for name in ("comment", "content", "constant", "selective"
 SAME_IN_EXTENSIONS = ("selectiveLogic", "useProbability")
 FLAT_FILTER = {"names": "names", "tags": "tags", "exclude": "isExclude"}
 WITHOUT_EFFECT = (
-    "cooldown",
     "vectorized",
     "automation_id",
     "outlet_name",
     "use_group_scoring",
     "ignore_budget",
-    "match_persona_description",
     "match_character_depth_prompt",
     "match_creator_notes",
 )

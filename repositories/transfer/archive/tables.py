@@ -269,6 +269,11 @@ TABLES = (
         owner=ArchiveMessageRefColumn(), is_bulky=True,
     ),
     ArchiveTable(
+        "lore_activations", ArchiveSection.TIMELINE, ["message_seq", "entry_hash"],
+        [ArchiveMessageConversationColumn(), ArchiveColumn("entry_hash", Token), ArchiveTurnIdColumn(shape=Token)],
+        owner=ArchiveMessageRefColumn(), is_bulky=True,
+    ),
+    ArchiveTable(
         "message_data", ArchiveSection.TIMELINE, ["message_seq", "swipe", "namespace"],
         [ArchiveMessageConversationColumn(), ArchiveColumn("swipe", Count, 0), ArchiveColumn("namespace", Name),
          ArchiveColumn("version", Count, 0), ArchiveJsonColumn("entries", Object)],
@@ -396,6 +401,12 @@ TABLES = (
         [ArchiveConversationIdColumn(), ArchiveMemberIdColumn("member_id"), ArchiveColumn("persona_id", Token),
          ArchiveColumn("position", Count)],
         personal="spotlights.member_id = :member",
+    ),
+    ArchiveTable(
+        "player_characters", ArchiveSection.MEMORIES, ["conversation_id", "member_id", "set_at"],
+        [ArchiveConversationIdColumn(), ArchiveMemberIdColumn("member_id"), ArchiveColumn("set_at", Time),
+         ArchiveColumn("name", Name), ArchiveColumn("description", text(4000), "")],
+        dated_by="set_at", personal="player_characters.member_id = :member",
     ),
     ArchiveTable(
         "schedules", ArchiveSection.MEMORIES, ["provenance_seq"],

@@ -1,14 +1,18 @@
 """The dashboard's page that edits lorebooks and their entries, and tries them on a sample text."""
 
 from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
 
-from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
+from bot.memory.lore.editor import TIMINGS, LoreEditor, LoreEntryChanges, read_entry, split_keys
 from bot.memory.lore.entry import LoreEntry
+from bot.memory.lore.timed_effects import LONGEST_EFFECT
 from bot.services.lore import EVERYONE
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
-from bot.web.dashboard.forms import as_checkbox
+from bot.web.dashboard.forms import FormData, as_checkbox
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PagedList
+from locales import Refusal
 from repositories.memory.lore import Lorebook
 
 LARGEST_ENTRY = 1 << 20
@@ -31,6 +35,7 @@ async def show(context: PageContext) -> TemplateView:
 async def add(context: PageContext) -> RedirectBack:
     form = context.form
     changes = LoreEntryChanges(split_keys(form["keys"]), form["text"], form["title"], constant=bool(form["constant"]))
+    changes = _with_timings(changes, form, [name for name in TIMINGS if form[name].strip()])
     await LoreEditor(context.store.lore).add(changes, form["book"].strip() or context.texts("lore.default_book"))
     return RedirectBack(context.texts("dashboard.saved"))
 
@@ -46,7 +51,7 @@ async def edit(context: PageContext) -> RedirectBack:
         constant=bool(form["constant"]) if "constant" in changed else None,
         enabled=bool(form["enabled"]) if "enabled" in changed else None,
     )
-    await editor.edit(form["id"], changes)
+    await editor.edit(form["id"], _with_timings(changes, form, changed))
     return RedirectBack(context.texts("dashboard.saved"))
 
 
@@ -77,8 +82,17 @@ async def try_out(context: PageContext) -> RedirectBack:
     return RedirectBack(await context.services.lore.test_activation(actor, text, persona))
 
 
+def _with_timings(changes: LoreEntryChanges, form: FormData, names: Collection[str]) -> LoreEntryChanges:
+    try:
+        sticky, cooldown, delay = (int(form[name].strip() or 0) if name in names else None for name in TIMINGS)
+    except ValueError:
+        raise Refusal("lore.bad_timing", most=LONGEST_EFFECT) from None
+    return replace(changes, sticky=sticky, cooldown=cooldown, delay=delay)
+
+
 def _entry_fields(entry: LoreEntry) -> dict[str, str]:
     texts = {"title": entry.comment, "keys": ", ".join(entry.keys), "text": entry.content}
+    texts |= {name: str(count or "") for name, count in entry.timings.items()}
     return texts | {"enabled": as_checkbox(entry.enabled), "constant": as_checkbox(entry.constant)}
 
 
