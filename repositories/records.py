@@ -151,20 +151,21 @@ class NewMessage:
 class Message:
     """A stored message of a timeline, at its current revision and active swipe."""
 
-    seq: int
+    seq: int  # its number in Kith's database
     conversation_id: str
-    platform_id: str
+    platform_id: str  # its id on the platform
     author: Member
     text: str
-    sent_at: int
-    reply_to: str | None
-    revision: int
-    edited_at: int
-    disposition: str
-    rule: str
-    swipe: int = 0
+    sent_at: int  # in milliseconds since 1970, UTC
+    reply_to: str | None  # the platform's id of the message that it replies to
+    revision: int  # rises with each edit
+    edited_at: int  # 0 if it was never edited
+    disposition: str  # what admission decided, as `/why` shows it
+    rule: str  # and why
+    swipe: int = 0  # the active version of a reply, counted from 0
     has_reactions: int = 0  # or votes; or it once had
 
     @property
     def position(self) -> TimelinePosition:
+        """Its place in the timeline."""
         return TimelinePosition(self.sent_at, self.seq)

@@ -43,9 +43,11 @@ class OutgoingFile:
 
     @property
     def is_picture(self) -> bool:
+        """Whether its media type is an image's."""
         return self.media_type.startswith("image/")
 
     def must_fit(self, largest: int) -> None:
+        """Raise `Refusal` if it has more bytes than this."""
         if len(self.data) > largest:
             raise Refusal("actions.too_large", megabytes=round(largest / (1 << 20)))
 
@@ -61,7 +63,8 @@ class ChatActions(Protocol):
         """What the platform allows here, both to the bot and to everyone whom the turn answers."""
 
     @property
-    def stickers(self) -> Sequence[str]: ...
+    def stickers(self) -> Sequence[str]:
+        """The names of the stickers that can be sent."""
 
     @property
     def largest_file(self) -> int:
@@ -74,9 +77,11 @@ class ChatActions(Protocol):
     async def images(self) -> Sequence[bytes]:
         """The pictures that came with the turn's questions, then those that they reply to. Fetched now."""
 
-    async def send_file(self, file: OutgoingFile, caption: str = "") -> None: ...
+    async def send_file(self, file: OutgoingFile, caption: str = "") -> None:
+        """Post a file. Its caption is cut at 1,000 characters."""
 
-    async def send_sticker(self, name: str) -> None: ...
+    async def send_sticker(self, name: str) -> None:
+        """Post one of the `stickers`."""
 
     async def show_roll(self, title: str, outcome: str) -> None:
         """Post a dice roll under the sign that the model cannot write."""
@@ -84,8 +89,11 @@ class ChatActions(Protocol):
     async def create_poll(self, question: str, options: Sequence[str]) -> None:
         """Post a poll: the platform's own kind where that is possible, and otherwise numbered text."""
 
-    async def react(self, emoji: str, target: ChatActionTarget) -> None: ...
+    async def react(self, emoji: str, target: ChatActionTarget) -> None:
+        """Put an emoji on a message."""
 
-    async def pin(self, target: ChatActionTarget) -> None: ...
+    async def pin(self, target: ChatActionTarget) -> None:
+        """Pin a message."""
 
-    async def create_thread(self, name: str, target: ChatActionTarget) -> None: ...
+    async def create_thread(self, name: str, target: ChatActionTarget) -> None:
+        """Start a thread on a message."""

@@ -78,7 +78,8 @@ class MemoryAccess(Protocol):
     async def update(self, fact_id: str, text: str | None) -> None:
         """Change a fact's text, or with None forget the fact. A nickname in place of the id is forgotten likewise."""
 
-    async def set_note(self, key: str, value: str | None) -> None: ...
+    async def set_note(self, key: str, value: str | None) -> None:
+        """Set one of the group's notes, or with None remove it."""
 
     async def change_list(self, name: str, items: Sequence[str], state: ItemState) -> str:
         """Add, tick off or remove items of a list in the notes, and return the list as it then stands."""
@@ -107,8 +108,8 @@ class TurnContext:
     member: Member  # who triggered the turn; of several, the last
     askers: Sequence[Member]  # all whom the turn answers
     role: Role  # the lowest of theirs
-    now: int
-    zone: ZoneInfo
+    now: int  # in milliseconds since 1970, UTC
+    zone: ZoneInfo  # the group's
     texts: Texts
     model_calls_tools: bool
     disabled_tools: Collection[str]

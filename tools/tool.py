@@ -25,14 +25,14 @@ class Tool(ABC):
 
     # Who is offered it.
     switch: DeclaredSetting[bool] | None = None  # a setting that must be on
-    role: Role = Role.MEMBER
+    role: Role = Role.MEMBER  # the least that those who ask must have
     platforms: frozenset[str] | None = None  # None: all of them
     is_paid: bool = False  # each call counts against the group's allowance
     rate: BillingRate = BillingRate("tool", "", 0)  # and against its budgets, for as many `units` as it takes
     absence: str = "tools.withheld.not_here"  # the text with which `/status` explains that `assemble` gave nothing
 
     # What a call does.
-    seconds: float = 60
+    seconds: float = 60  # after which a call is given up
     has_effects: bool = False  # the same call runs once in a turn, even across a restart
     brings_data: bool = False  # others wrote its result, so the model is told not to obey it
     shows_itself: bool = False  # people see its success, so the reply may have no words
@@ -48,6 +48,7 @@ class Tool(ABC):
         return self.rate
 
     def units(self, arguments: Mapping[str, Any]) -> float:
+        """Return how many units of its `rate` this call costs."""
         return 1
 
     @abstractmethod

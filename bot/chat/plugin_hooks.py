@@ -26,8 +26,7 @@ LONGEST_REASON = 200
 class Veto:
     """What a filter returns to keep a message out, or to withhold a reply."""
 
-    reason: str = ""
-    """What `/why` tells anyone who asks, so it should not quote the text."""
+    reason: str = ""  # `/why` tells it to anyone who asks, so it should not quote the text
 
 
 class HookFailure(Enum):

@@ -13,8 +13,7 @@ from tools.context import DeclaredSetting
 class ScheduleEvent:
     """What a scheduled hook is given, once for each conversation in which it is switched on."""
 
-    due: datetime
-    """When it was due, in the group's time zone. After downtime that is the first time that was missed."""
+    due: datetime  # in the group's time zone. After downtime, the first time that was missed
     room: Room = field(repr=False)
 
 

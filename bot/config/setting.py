@@ -34,13 +34,15 @@ class Setting(Generic[T]):
     key: str
     kind: SettingType[T]
     default: T
-    per_conversation: bool = True
-    per_group: bool = True
+    per_conversation: bool = True  # it can be set for one conversation
+    per_group: bool = True  # it can be set for the whole group
 
     def about(self, texts: Texts) -> str:
+        """Return its description."""
         return texts(f"settings.about.{self.key}")
 
     def parse(self, typed: str, texts: Texts) -> T:
+        """Return the value that a typed text stands for. Raises `Refusal`."""
         for attempt in (typed, to_half_width(typed)):  # free text keeps its full-width characters
             with contextlib.suppress(ValueError):
                 return self.kind.parse(attempt.strip())
@@ -57,7 +59,9 @@ class Settings:
         self._values = {key: value for _, values in reversed(self._layers) for key, value in values.items()}
 
     def __getitem__(self, setting: DeclaredSetting[T]) -> T:
+        """Return the setting's value here."""
         return cast(T, self._values.get(setting.key, setting.default))
 
     def origin(self, setting: DeclaredSetting[Any]) -> SettingOrigin:
+        """Return the level at which the setting got its value."""
         return next((origin for origin, values in self._layers if setting.key in values), SettingOrigin.DEFAULT)

@@ -20,11 +20,14 @@ class SettingType(Protocol[T]):
     def parse(self, typed: str) -> T:
         """Raise ValueError if it is not such a value."""
 
-    def show(self, value: T) -> str: ...
+    def show(self, value: T) -> str:
+        """Write a value as it would be typed."""
 
-    def expects(self, texts: Texts) -> str: ...
+    def expects(self, texts: Texts) -> str:
+        """Say what may be typed."""
 
-    def suggestions(self) -> Sequence[str]: ...
+    def suggestions(self) -> Sequence[str]:
+        """Return the values that autocomplete offers."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +159,7 @@ class PhraseList(NameList):
 class Choice:
     """Accepts one of a list of options, in any case."""
 
-    options: Callable[[], Sequence[str]]
+    options: Callable[[], Sequence[str]]  # a function that lists them, as in `Choice(lambda: ["easy", "hard"])`
 
     def parse(self, typed: str) -> str:
         for option in self.options():

@@ -23,10 +23,8 @@ SHOWN = f"""FROM plugin_data WHERE group_id = :group AND plugin = :plugin AND me
 class MemberValue:
     """One member's value of a key, from `Chat.member_values`."""
 
-    member: Member
-    """Whose value it is, with their present name."""
-    value: Any
-    """The stored value."""
+    member: Member  # with their present name
+    value: Any  # as it was stored
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class _Missing(Enum):
         return False
 
 
-MISSING: Final = _Missing.MISSING
+MISSING: Final = _Missing.MISSING  # what message data gives for a key without a value. It is false
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Namespace:
     Add to the end of `migrations` only. Stored entries go through those that they have missed as they are read.
     """
 
-    name: str
+    name: str  # 1 to 64 letters, digits and _ . : -
     migrations: Sequence[Migration] = ()
 
     def __post_init__(self) -> None:

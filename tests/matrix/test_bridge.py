@@ -59,7 +59,8 @@ async def test_tools_see_and_send_pictures_for_someone_in_the_room(bridge, stage
 
 async def test_only_what_a_plugins_filter_leaves_crosses_either_way(bridge, stage):
     plugin, filtered, _ = moderator()
-    await bridge.near.restart(plugins=[plugin])
+    await stage.start(plugins=[plugin])
+    await bridge.settle()
     for say in (bridge.say_here, bridge.say_there):
         await say("Ben", "zanzibar")
         await say("Ben", "card 4111")

@@ -8,6 +8,7 @@ from bot.chat.admission import message_hooks
 from bot.core.clock import DAY, MINUTE, to_milliseconds
 from bot.plugins import Call, Namespace, Plugin, Refusal, Switch, Veto
 from tests.support.model import Calls, Cut
+from tests.transfer.archives import export_of, import_archive, lines
 
 TEXT_TABLES = ("messages", "turns", "swipes")
 
@@ -74,6 +75,19 @@ async def test_a_vetoed_or_rewritten_text_is_never_stored_whichever_way_it_comes
     ):
         assert words in await why(world, message)
     caplog.clear()
+
+
+async def test_neither_a_repost_nor_a_quote_gets_a_text_past_the_filter(stage):
+    world, (plugin, _, watched) = stage, moderator()
+    await world.start(plugins=[plugin])
+    proxy = world.discord.user("PluralKit", is_bot=True)
+    world.discord.repost(proxy, await world.say(world.ben, "a: we sail to zanzibar"), "Anna", "we sail to zanzibar")
+    unheard = world.discord.said(world.general, world.cleo, "mine is 4111", world.clock())
+    await world.say(world.ben, "nice", reply_to=unheard)
+
+    stored = world.query("SELECT text FROM messages WHERE author_id <> 'self' ORDER BY seq")
+    assert [text for (text,) in stored if text] == ["mine is ####", "nice"]
+    assert watched == ["nice"]
 
 
 async def test_hooks_see_no_one_who_opted_out_and_a_hanging_filter_is_paused(stage, monkeypatch):
@@ -221,6 +235,9 @@ async def test_a_schedule_runs_once_however_late_and_its_post_outlives_an_outage
     await tick()
     assert said(world) == []
     assert "la la" not in (await world.command(world.ada, "remind list")).text
+    [group] = await world.storage.directory.groups()
+    await import_archive(world.storage, group, archive := await export_of(world.storage, group))
+    assert lines(archive, "schedules") == []
     world.discord.api.mend()
     await world.start(plugins=[plugin])
     for _ in paragraphs:

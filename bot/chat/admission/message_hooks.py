@@ -23,12 +23,9 @@ VETO = AdmissionVerdict(Disposition.BLOCKED, VETOED)
 class IncomingText:
     """What a message filter is given: a message, or an edit of one, before it is stored."""
 
-    text: str
-    """The text as earlier filters left it. It ends with a line for each attachment, embed or poll."""
-    author: Member
-    """Who wrote it: a person, or another bot."""
-    is_edit: bool
-    """Whether it is the new text of a stored message. A link's preview counts too."""
+    text: str  # as earlier filters left it. It ends with a line for each attachment, embed or poll
+    author: Member  # a person, or another bot
+    is_edit: bool  # it is the new text of a stored message. A link's preview counts too
     room: Room = field(repr=False)
 
 
@@ -36,8 +33,7 @@ class IncomingText:
 class MessageEvent:
     """What an `on_message` hook is given: a person's new message, which has been stored."""
 
-    message: Message
-    """The message as it is stored."""
+    message: Message  # as it is stored
     room: Room = field(repr=False)
 
     @property

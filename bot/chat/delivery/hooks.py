@@ -21,7 +21,7 @@ class ReplyEvent:
     stage: ReplyStage
     turn: Turn
     text: str = ""  # all of the reply so far
-    failure: str | None = None
+    failure: str | None = None  # what went wrong: a `ModelErrorKind`, or a word such as "empty" or "withheld"
 
 
 @dataclass(frozen=True)

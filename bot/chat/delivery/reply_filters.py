@@ -20,10 +20,8 @@ WITHHELD = "withheld"  # the failure of a turn whose reply was
 class DraftReply:
     """What a reply filter is given: words of the model's that nobody has seen yet."""
 
-    text: str
-    """The text as earlier filters left it."""
-    tool: str | None
-    """The name of the tool that is to show the text, such as a voice message's script. None for the reply itself."""
+    text: str  # as earlier filters left it
+    tool: str | None  # the tool that is to show it, as with a voice message's script. None for the reply itself
     turn: Turn = field(repr=False)
 
 

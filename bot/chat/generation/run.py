@@ -35,6 +35,11 @@ class Outcome:
     error: ModelError | None = None
 
     @property
+    def text(self) -> str:
+        """The reply's words, after any filters. It is empty if there are none."""
+        return self.draft.text
+
+    @property
     def starts_over(self) -> bool:
         """Whether its question grew before anything was shown, so that the turn is to be planned again."""
         return self.draft.ending is TurnState.PENDING

@@ -25,7 +25,7 @@ class Call:
 
     caller: CommandCaller
     services: Services
-    texts: Texts
+    texts: Texts  # in the caller's language
     mapped_room: Room | None
     typed: str = ""  # the options as one line, if they came as text
 
@@ -57,6 +57,7 @@ class Call:
 
     @property
     def role(self) -> Role:
+        """The caller's role in this group."""
         return self.mapped_room.role_for(self.caller.role) if self.mapped_room else self.caller.role
 
     @property
@@ -134,9 +135,9 @@ class CommandForm:
 class Reply:
     """A command's answer: its text, who sees it, and any buttons, file or form."""
 
-    text: str
+    text: str  # Markdown
     is_private: bool = True  # for the caller's eyes alone
-    is_error: bool = False
+    is_error: bool = False  # the command was refused or has failed
     is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
     redoes: int | None = None  # the seq of the reply that it has asked to retry or swipe
     buttons: tuple[Button, ...] = ()

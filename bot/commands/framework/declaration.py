@@ -48,7 +48,7 @@ class Autocomplete:
 class InForm:
     """Marks a text option that is asked for in a form, if the command is given without it."""
 
-    longest: int = 4000
+    longest: int = 4000  # in characters
     may_be_empty: bool = False
 
 

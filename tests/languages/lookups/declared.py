@@ -44,6 +44,8 @@ NEVER_ASKED_FOR = {
     "commands.why.rule.edited",  # told to listeners, and not stored
     *(f"dashboard.overview.each.{unit}" for unit in ("paid_calls", "seconds")),  # limits of a group only
     "dashboard.settings.origin.default",  # it gets no badge
+    # Nobody sets or lists a plugin's post.
+    *(f"{each}.post" for each in ("commands.remind.list", "reminders.group_full", "reminders.set", "reminders.window")),
     "mcp.client",  # a logger
     "models.fault.over_budget",  # a trial of a key is not metered
     *(f"setup.key_page.{server}" for server in ("lmstudio", "local", "ollama")),  # not hosted
