@@ -5,7 +5,7 @@ An admin picks the place for the post with `/config set leaderboard_weekly on co
 
 from datetime import datetime
 
-from bot.plugins import Call, ChatHandle, MessageEvent, Plugin, ScheduleEvent, Switch
+from bot.plugins import Call, Chat, MessageEvent, Plugin, ScheduleEvent, Switch
 
 plugin = Plugin("leaderboard")
 WEEKLY = plugin.setting("leaderboard_weekly", Switch(), False, about="Post the leaderboard here on Sundays at 20:00.")
@@ -16,7 +16,7 @@ def week_of(moment: datetime) -> str:
     return f"{moment:%G-W%V}"
 
 
-async def ranking(chat: ChatHandle, week: str) -> str:
+async def ranking(chat: Chat, week: str) -> str:
     """List the week's top five, or return an empty string if nobody wrote."""
     active = [each for each in await chat.member_values("messages") if week in each.value]
     active.sort(key=lambda each: each.value[week], reverse=True)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import pytest
 
-from bot.plugins import Button, Call, InForm, Plugin, Reply, TurnContext
+from bot.plugins import Button, Call, InForm, Plugin, Refusal, Reply, Switch, TurnContext
 from bot.plugins.testing import ModelFailure, PluginLeftOut, ToolUse
 from tests.support.process import ROOT
 
@@ -102,6 +102,31 @@ async def test_each_reminder_fires_on_time_as_the_clock_passes_it_and_late_after
         await kith.advance(days=-1)
 
 
+async def test_a_plugins_schedule_fires_at_each_of_its_times_between_its_start_and_its_stop(kith):
+    plugin, events = Plugin("bell"), []
+
+    @plugin.schedule("0 12 * * *", switch=plugin.setting("bell", Switch(), False, about="Ring at noon."))
+    async def ring(event):
+        chat = plugin.chat(event)
+        await chat.post(f"{chat.now():%a %H:%M}")
+        await chat.post("Dong")
+
+    @plugin.on_start
+    async def start():
+        events.append("start")
+
+    @plugin.on_stop
+    async def stop():
+        events.append("stop")
+
+    await kith.start(plugin)
+    await kith.configure(kith.general, bell=True)
+    await kith.advance(days=2)
+    await kith.restart(downtime=timedelta(days=2))
+    assert kith.general.bot_texts == ["Mon 12:00", "Dong", "Tue 12:00", "Dong", "Fri 09:00", "Dong"]
+    assert events == ["start", "stop", "start"]
+
+
 async def test_an_exception_anywhere_in_a_plugin_is_raised_with_its_own_traceback(kith):
     plugin, broken = Plugin("faulty"), set()
 
@@ -118,7 +143,10 @@ async def test_an_exception_anywhere_in_a_plugin_is_raised_with_its_own_tracebac
         "command": plugin.command("faulty"),
         "context": plugin.context(),
         "effect": plugin.after_turn,
-        **{stage: plugin.on(stage) for stage in ("before", "chunk", "cleanup")},
+        "watcher": plugin.on_message,
+        "message filter": plugin.filter_message,
+        "reply filter": plugin.filter_reply,
+        **{stage: plugin.on(stage) for stage in ("before", "success", "cleanup")},
     }
     for place, decorator in places.items():
         decorator(declare(place))
@@ -130,6 +158,21 @@ async def test_an_exception_anywhere_in_a_plugin_is_raised_with_its_own_tracebac
         with pytest.raises(LookupError, match=place) as raised:
             await (kith.ben.command("/faulty") if place == "command" else kith.ben.ask("hello"))
         assert raised.traceback[-1].name == "faulty"
+
+
+async def test_a_hook_that_is_refused_times_out_or_returns_nonsense_fails_the_step_too(kith):
+    plugin = Plugin("odd")
+
+    @plugin.filter_message
+    async def odd(event):
+        if error := {"refuse": Refusal("plugins.model_failed"), "hang": TimeoutError()}.get(event.text):
+            raise error
+        return True
+
+    await kith.start(plugin)
+    for text, error in {"refuse": Refusal, "hang": TimeoutError, "hello": TypeError}.items():
+        with pytest.raises(error):
+            await kith.ben.say(text)
 
 
 async def test_a_plugin_that_would_be_left_out_fails_the_start(kith, tmp_path):

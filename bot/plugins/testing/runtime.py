@@ -6,6 +6,7 @@ This is the one module of the kit that imports `init`.
 import asyncio
 import contextlib
 import logging
+import sys
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
@@ -67,10 +68,7 @@ class _LoggedErrors(logging.Handler):
         self._errors: list[BaseException] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        fields = getattr(record, FIELDS, {})
-        if record.msg == "plugin_left_out":
-            self._errors.append(PluginLeftOut(f"{fields['plugin']}: {fields['cause']}"))
-        elif record.name.startswith(("bot.", "tools.")) and record.exc_info and (error := record.exc_info[1]):
+        if record.name.startswith(("bot.", "tools.")) and (error := _error_behind(record)):
             error.add_note(f"In production, Kith would log this as {record.getMessage()} and go on.")
             self._errors.append(error)
 
@@ -79,6 +77,18 @@ class _LoggedErrors(logging.Handler):
         errors, self._errors = self._errors, []
         if errors:
             raise errors[0]
+
+
+def _error_behind(record: logging.LogRecord) -> BaseException | None:
+    fields = getattr(record, FIELDS, {})
+    match record.msg:
+        case "plugin_left_out":
+            return PluginLeftOut(f"{fields['plugin']}: {fields['cause']}")
+        case "hook_result_unusable":
+            return TypeError(f"{fields['hook']} may not return a {fields['type']}")
+        case "hook_refused" | "hook_timed_out":  # logged without a traceback, but while the exception is handled
+            return sys.exception()
+    return record.exc_info[1] if record.exc_info else None
 
 
 class BotRuntime:
@@ -120,6 +130,7 @@ class BotRuntime:
         self._opened.push_async_callback(bot.drain, 0)
         self._errors.raise_first()
         async with self.step():
+            await bot.start()
             bot.intake.connected(NAME)
 
     async def stop(self) -> None:
@@ -144,10 +155,18 @@ class BotRuntime:
     async def run_until(self, end: int) -> None:
         """Move the clock to `end`, stopping at each schedule on the way so that it fires on time."""
         __tracebackhide__ = True
-        while (now := self.clock.now) < end:
-            coming = (each.at for each in await self.storage.schedules.due_before(before=end) if each.at > now)
+        while self.clock.now < end:
             async with self.step():
-                self.clock.now = max(self.clock.now, min(coming, default=end))
+                self.clock.now = await self._next_stop(end)
+
+    async def _next_stop(self, end: int) -> int:
+        now = self.clock.now
+        times = [each.at for each in await self.storage.schedules.due_before(before=end)]
+        for conversation_id in self.platform.conversations:
+            if room := await self.bot.intake.rooms.find(conversation_id):
+                schedules = (each for each in self.bot.additions.schedules if room.settings[each.switch])
+                times += (each.next_after(now, room.zone) for each in schedules)
+        return min((time for time in (*times, end) if time > now), default=now)
 
     async def _settle(self) -> None:
         """Repeat the periodic work until it starts nothing new, since a schedule may queue a post."""
