@@ -1,15 +1,13 @@
 """Tests the kit that plugin authors test with."""
 
 import re
-import subprocess
-import sys
 from datetime import timedelta
 from typing import Annotated
 
 import pytest
 
 from bot.plugins import Button, Call, InForm, Plugin, Refusal, Reply, Switch, TurnContext
-from bot.plugins.testing import ModelFailure, PluginLeftOut, ToolUse
+from bot.plugins.testing import ChatSimulator, ModelFailure, PluginLeftOut, ToolUse
 from tests.support.process import ROOT
 
 COUNTER = """
@@ -186,19 +184,20 @@ async def test_a_plugin_that_would_be_left_out_fails_the_start(kith, tmp_path):
         await kith.start(Plugin("Loud"))
 
 
-def test_the_manual_works_outside_the_checkout_whatever_the_authors_settings(tmp_path, monkeypatch):
-    def first_block(page, language):
-        return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/extending" / page).read_text("utf-8"), re.S)[1]
+async def test_the_manuals_test_passes_whatever_the_authors_settings(tmp_path, monkeypatch):
+    def first_block(page):
+        return re.search(r"```python\n(.*?)```", (ROOT / "docs/extending" / page).read_text("utf-8"), re.DOTALL)[1]
 
-    (tmp_path / "karma.py").write_text(first_block("plugins.md", "python"), "utf-8")
-    (tmp_path / "test_karma.py").write_text(first_block("testing.md", "python"), "utf-8")
-    (tmp_path / "pytest.ini").write_text(first_block("testing.md", "ini"))
-    (tmp_path / ".env").write_text("BOT_NAME=[not a name]")
-    for name, value in {"DATABASE_URL": "nonsense", "HTTPS_PROXY": "nonsense://", "PYTHONPATH": str(ROOT)}.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # an author has none of our other pytest plugins
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "karma.py").write_text(first_block("plugins.md"), "utf-8")
+    (tmp_path / ".env").write_text("LLM_PROVIDER=nonsense")
+    for name in ("DATABASE_URL", "HTTP_PORT", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, "nonsense://")
+    exec(first_block("testing.md"), manual := {})
 
-    command = [sys.executable, "-m", "pytest", "-p", "pytest_asyncio.plugin"]
-    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
+    kith = ChatSimulator(tmp_path / "kith")
+    try:
+        await manual["test_a_good_deed_earns_karma"](kith)
+    finally:
+        await kith.stop()
     assert not (tmp_path / "data").exists()

@@ -68,7 +68,7 @@ class _LoggedErrors(logging.Handler):
         self._errors: list[BaseException] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name.startswith(("bot.", "tools.")) and (error := _error_behind(record)):
+        if record.name.startswith(("init.", "bot.", "tools.")) and (error := _error_behind(record)):
             error.add_note(f"In production, Kith would log this as {record.getMessage()} and go on.")
             self._errors.append(error)
 
