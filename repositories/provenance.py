@@ -11,15 +11,19 @@ from locales import Refusal
 from repositories.audience.predicate import OPERATOR, SharingMode, sharing_now, stamp_now, visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.messages.queries import register_author
+from repositories.messages.queries import register_author, rewound
 from repositories.privacy.consent import consented
 from repositories.records import Member, Message
 
 
 def _stands(turn_id: str) -> str:
+    """SQL that holds while a turn's effects count. One that left no reply is rewound with its questions."""
     return f"""NOT EXISTS (
         SELECT 1 FROM turns doer LEFT JOIN messages reply ON reply.seq = doer.message_seq WHERE doer.id = {turn_id}
-        AND (doer.is_withdrawn = 1 OR reply.hidden_by IS NOT NULL OR doer.horizon_seq > :horizon))"""
+        AND (doer.is_withdrawn = 1 OR reply.hidden_by IS NOT NULL OR doer.horizon_seq > :horizon
+             OR doer.message_seq IS NULL AND EXISTS (
+                 SELECT 1 FROM triggers asked JOIN messages question ON question.seq = asked.message_seq
+                 WHERE asked.turn_id = COALESCE(doer.lead_id, doer.id) AND {rewound("question")})))"""
 
 
 OPTED_OUT = "SELECT id FROM members WHERE group_id = :group AND opted_out = 1"

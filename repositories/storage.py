@@ -63,6 +63,7 @@ from repositories.messages.message_data import DataBuffer, MessageDataRepository
 from repositories.messages.missed import MissedMessagesRepository
 from repositories.messages.reactions import ReactionRepository
 from repositories.messages.resets import ResetRepository
+from repositories.messages.rewinds import RewindRepository
 from repositories.messages.thread_titles import ThreadTitleRepository
 from repositories.messages.timeline import TimelineRepository
 from repositories.personas.feedback import PersonaFeedbackRepository
@@ -152,6 +153,7 @@ class GroupStore:
         self.presets = PresetRepository(scope)
         self.scenes = SceneRepository(scope)
         self.resets = ResetRepository(scope)
+        self.rewinds = RewindRepository(scope)
         self.scene_recaps = SceneRecapRepository(scope)
         self.working_memory = WorkingMemoryRepository(scope)
         self.jobs = JobRepository(scope)

@@ -33,7 +33,7 @@ from bot.commands.general import (
     swipes,
     why,
 )
-from bot.commands.memory import documents, facts, lore, notes, recap, scene
+from bot.commands.memory import documents, facts, lore, notes, recap, rewind, scene
 from bot.commands.personas import files, manage, play, players, presets
 from bot.services.command_spec import BackEnd, HelpSection
 
@@ -41,7 +41,7 @@ MODULES = {
     HelpSection.REPLIES: (help, why, control, swipes, status),
     HelpSection.MEMORY: (facts, notes, documents, names),
     HelpSection.ORGANISING: (catchup, remind),
-    HelpSection.STORIES: (manage, play, players, files, scene, recap, lore, presets, imagine, appearance),
+    HelpSection.STORIES: (manage, play, players, files, scene, rewind, recap, lore, presets, imagine, appearance),
     HelpSection.YOU: (language, privacy, transfer),
     HelpSection.GROUP: (
         setup,

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 
 from repositories.groups.conversations import Conversation
 from repositories.records import Member, Poll, ReactionCount, Role
@@ -23,7 +23,11 @@ def platform_of(qualified_id: str) -> str:
 def message_id_in(link_or_id: str) -> str:
     """Return the id of the message that a link names: the inspector's in its query, and a platform's at its end."""
     inspected = re.search(r"[?&]message=([^&#\s>]+)", link_or_id)
-    return unquote_plus(inspected[1]).replace("\0", "") if inspected else link_or_id.rstrip("/").rpartition("/")[2]
+    if inspected:
+        return unquote_plus(inspected[1]).replace("\0", "")
+    if link := re.fullmatch(r"<?https?://[^?>]*/([^/?>]+)/?(?:\?[^>]*)?>?", link_or_id):  # Matrix's have a query
+        return unquote(link[1]).replace("\0", "")
+    return link_or_id.rstrip("/").rpartition("/")[2]
 
 
 def network_of(platform: str) -> str:

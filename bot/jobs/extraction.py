@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from bot.chat.effects.extraction_queue import BATCH_WAIT, EXTRACTION_JOB, FULL_BATCH
+from bot.chat.effects.extraction_queue import BATCH_WAIT, FULL_BATCH
 from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import RoomService
 from bot.config.memory import EXTRACTION
@@ -13,7 +13,7 @@ from bot.memory.fact_extraction import FactExtractor, UnreadableFactsAnswer
 from bot.providers.errors import ModelError, OverBudget
 from bot.providers.spending.enforcement import RETRY_AT_LIMIT_AFTER
 from repositories.storage import Storage
-from repositories.work.jobs import BackgroundJob
+from repositories.work.jobs import EXTRACTION_JOB, BackgroundJob
 
 log = Log(__name__)
 LARGEST_BATCH = 100

@@ -30,6 +30,7 @@ from bot.services.lore import LoreService
 from bot.services.model_accounts import ModelAccountService
 from bot.services.personas import PersonaService
 from bot.services.reminders import ReminderService
+from bot.services.rewinds import RewindService
 from bot.services.scenes import SceneService
 from bot.services.settings import SettingService
 from bot.services.summary_requests import SummaryRequestService
@@ -76,6 +77,7 @@ class Services:
     summary_requests: SummaryRequestService
     image_tool: GenerateImageTool
     scenes: SceneService
+    rewinds: RewindService
     transfers: TransferService
     import_jobs: ImportJobService
     login_links: LoginLinkService

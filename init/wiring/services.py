@@ -21,6 +21,7 @@ from bot.services.linking import GroupLinkService
 from bot.services.login_links import LoginLinkService
 from bot.services.lore import LoreService
 from bot.services.personas import PersonaService
+from bot.services.rewinds import RewindService
 from bot.services.scenes import SceneService
 from bot.services.settings import SettingService
 from bot.services.summary_requests import SummaryRequestService
@@ -88,6 +89,7 @@ def build_services(
         mcp=shared.mcp,
         image_tool=shared.media.image,
         reminders=shared.reminders,
+        rewinds=RewindService(pipeline.channel_locks, shared.scene_recaps),
         scenes=SceneService(pipeline.channel_locks, shared.scene_recaps),
         transfers=transfers,
         import_jobs=ImportJobService(transfers, shared.tasks),

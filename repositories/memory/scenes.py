@@ -13,7 +13,8 @@ from repositories.provenance import OPTED_OUT
 from repositories.records import Member, Message, TimelinePosition
 
 NO_SCENE = ""
-OPEN_SCENE = f"COALESCE((SELECT id FROM scenes WHERE {HERE} AND ended_at IS NULL), '{NO_SCENE}')"
+IS_OPEN = "ended_at IS NULL AND rewound_by IS NULL"
+OPEN_SCENE = f"COALESCE((SELECT id FROM scenes WHERE {HERE} AND {IS_OPEN}), '{NO_SCENE}')"
 MESSAGES_IN_STRETCH = f"{SELECT_MESSAGES} WHERE m.{HERE} AND {IN_STRETCH}"
 SceneFlag = Literal["is_hidden", "is_collapsed", "is_included"]
 
@@ -42,7 +43,7 @@ async def load_scenes(tx: Transaction, conversation_id: str) -> list[Scene]:
     rows = await tx.fetch(
         f"""SELECT id, ended_at, end_seq, CASE WHEN named_by IN ({OPTED_OUT}) THEN '' ELSE name END,
                    is_hidden, is_collapsed, is_included
-            FROM scenes WHERE {HERE} ORDER BY ended_at IS NULL, ended_at, end_seq""",
+            FROM scenes WHERE {HERE} AND rewound_by IS NULL ORDER BY ended_at IS NULL, ended_at, end_seq""",
         conversation=conversation_id,
     )
     scenes, after = [], BEGINNING
@@ -154,10 +155,11 @@ async def end_scene(tx: Transaction, conversation_id: str, last: TimelinePositio
     # A hidden break may be in this very place. It then counts again.
     params = {"conversation": conversation_id, **last._asdict()}
     [(scene_id,)] = await tx.fetch(
-        f"UPDATE scenes SET is_hidden = 0 WHERE {HERE} AND ended_at = :sent_at AND end_seq = :seq RETURNING id",
+        f"""UPDATE scenes SET is_hidden = 0
+            WHERE {HERE} AND ended_at = :sent_at AND end_seq = :seq AND rewound_by IS NULL RETURNING id""",
         **params,
     ) or await tx.fetch(
-        f"UPDATE scenes SET ended_at = :sent_at, end_seq = :seq WHERE {HERE} AND ended_at IS NULL RETURNING id",
+        f"UPDATE scenes SET ended_at = :sent_at, end_seq = :seq WHERE {HERE} AND {IS_OPEN} RETURNING id",
         **params,
     )
     return str(scene_id)

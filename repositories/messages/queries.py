@@ -7,7 +7,18 @@ from repositories.db.database import Row, Transaction
 from repositories.db.scope import outdate_cache
 from repositories.messages.tallies import adopt_counts, save_poll
 from repositories.privacy.consent import add_addressees, any_refuses, anyone_withdrew_since, consented, refuses
-from repositories.records import PAST_RULES, SELF_ID, AuthorKind, Disposition, Member, Message, NewMessage
+from repositories.records import (
+    FAILED_REPLY,
+    OWN_MESSAGE,
+    PAST_RULES,
+    SELF_ID,
+    SIDE_POST,
+    AuthorKind,
+    Disposition,
+    Member,
+    Message,
+    NewMessage,
+)
 
 MOST_FORMER_NAMES = 5
 SELECT_EVEN_HIDDEN = f"""
@@ -26,11 +37,17 @@ SEQ_BY_PLATFORM_ID = f"""
     SELECT seq FROM messages WHERE {HERE} AND platform_id = :id
     UNION SELECT message_seq FROM turns WHERE id = (SELECT turn_id FROM reply_parts WHERE {HERE} AND platform_id = :id)
 """
+REWIND_PREFIX = "rewind-"  # begins a rewind's id, which tells it from whatever else is in `hidden_by`
+# The rewind that would have hidden a message, had it not come late. A new reply only borrows an earlier time.
+_MISSED_REWIND = f"""(
+    SELECT id FROM rewinds WHERE {HERE} AND is_undone = 0 AND until > :sent_at AND since < :sent_at
+    AND :rule NOT IN {OWN_MESSAGE, FAILED_REPLY, SIDE_POST} ORDER BY until LIMIT 1)"""
 _INSERT_WHERE = f"""
     INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to, edited_at,
                           disposition, rule, sharing, hidden_by, persona_id, persona_name, expires_at)
     SELECT :group, :conversation, :id, :author, :text, :sent_at, :reply_to, :edited_at, :disposition, :rule,
-           {sharing_at(":conversation", ":sent_at")}, :hidden_by, :persona_id, :persona_name, :expires_at
+           {sharing_at(":conversation", ":sent_at")}, COALESCE(:hidden_by, {_MISSED_REWIND}),
+           :persona_id, :persona_name, :expires_at
     WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :id)"""
 INSERT_MESSAGE = f"{_INSERT_WHERE} ON CONFLICT DO NOTHING RETURNING seq"
 # Only where `register_author` would neither refuse the message nor change anything.
@@ -38,6 +55,11 @@ INSERT_IF_AUTHOR_IS_CURRENT = f"""{_INSERT_WHERE} AND EXISTS (
         SELECT 1 FROM members WHERE group_id = :group AND id = :author AND NOT {refuses("members", ":sent_at")}
         AND (name = :name OR COALESCE(:persona_id, '') <> ''))
     ON CONFLICT DO NOTHING RETURNING seq"""
+
+
+def rewound(table: str) -> str:
+    """SQL that holds for a message which a rewind hides."""
+    return f"{table}.hidden_by LIKE '{REWIND_PREFIX}%'"
 
 
 def to_message(row: Row) -> Message:

@@ -11,7 +11,7 @@ import orjson
 from repositories.db.database import Transaction, storable
 from repositories.db.dialect import as_entries, as_json
 from repositories.db.scope import GroupRepository
-from repositories.messages.queries import HERE, SEQ_BY_PLATFORM_ID
+from repositories.messages.queries import HERE, SEQ_BY_PLATFORM_ID, rewound
 from repositories.messages.tallies import (
     OF_CHOICE,
     OF_MESSAGE,
@@ -193,7 +193,8 @@ class ReactionRepository(GroupRepository):
         """
 
         async def work(tx: Transaction) -> bool:
-            sql = f"SELECT m.seq, m.text {POLLS_HERE} AND p.message_seq > :after AND m.author_id = '{SELF_ID}'"
+            sql = f"""SELECT m.seq, m.text {POLLS_HERE} AND p.message_seq > :after AND m.author_id = '{SELF_ID}'
+                      AND ({rewound("m")}) IS NOT TRUE"""
             for seq, posted in await tx.fetch(sql, conversation=conversation_id, after=after_seq):
                 if VOTES_LINE.sub("", posted) == text:
                     await tx.execute(f"UPDATE polls SET turn_id = NULL WHERE {OF_MESSAGE}", seq=seq)

@@ -14,6 +14,7 @@ from repositories.db.scope import GroupRepository, GroupScopedDatabase
 from repositories.groups.group import Group
 from repositories.groups.members import MemberConsent
 from repositories.memory.lore import LorebookReplacement, supersede
+from repositories.messages.queries import rewound
 from repositories.privacy.consent import HAS_PRIVACY_CHOICES, add_as_source, unerased
 from repositories.privacy.erasures import request_erasure
 from repositories.transfer.archive.selection import ArchiveSelection
@@ -141,6 +142,7 @@ class ImportRun:
                 return writer.counts, added, [], []
             same = f"SELECT seq FROM messages WHERE {table.same_row} AND {UNCHANGED}"
             same += " AND (messages.hidden_by IS NULL) = (:hidden_by IS NULL)"
+            same += f" AND (messages.hidden_by = :hidden_by OR ({rewound('messages')}) IS NOT TRUE)"
             seqs = await evaluate_for_each(tx, same, lines)
             later = [line for line, seq in zip(lines, seqs, strict=True) if seq is None]
             unchanged = [seq for seq in seqs if seq is not None]

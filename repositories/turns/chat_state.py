@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.messages.queries import HERE, SELECT_EVEN_HIDDEN, to_message
+from repositories.messages.queries import HERE, SELECT_EVEN_HIDDEN, rewound, to_message
 from repositories.records import AuthorKind, Message, TimelinePosition, TurnState
 from repositories.turns.citations import Citation, load_citations
 from repositories.turns.swipe_requests import SwipeCounter
@@ -63,6 +63,7 @@ class ChatState:
     replies: Mapping[int, ReplyState]
     unanswered: Mapping[int, UnansweredQuestion]
     with_files: Collection[int]
+    rewound: Collection[int]
     unfinished: Sequence[UnfinishedTurn]
 
     @property
@@ -101,9 +102,12 @@ class ChatStateRepository(GroupRepository):
                 f"SELECT m.seq FROM messages m JOIN media ON message_seq = m.seq WHERE {IN_WINDOW} AND size > 0",
                 **window,
             )
+            hidden = await tx.fetch(f"SELECT m.seq FROM messages m WHERE {IN_WINDOW} AND {rewound('m')}", **window)
             replies, unanswered = await _replies(tx, window), await _unanswered(tx, window)
             unfinished = await _unfinished(tx, conversation_id)
-            return ChatState(messages, replies, unanswered, {seq for (seq,) in files}, unfinished)
+            return ChatState(
+                messages, replies, unanswered, {seq for (seq,) in files}, {seq for (seq,) in hidden}, unfinished
+            )
 
         return await self._db.read(work)
 

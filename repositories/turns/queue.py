@@ -8,7 +8,7 @@ from typing import NamedTuple
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.memory.scenes import open_scene
-from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
+from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, rewound, to_message
 from repositories.records import (
     DEFAULT_PERSONA,
     HELP_DESK,
@@ -29,7 +29,8 @@ from repositories.turns.swipe_requests import SwipeCounter, SwipeTransaction, ve
 from repositories.turns.turns import THIS_TURN, ReplyDraft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
-STALE = f"{WAITING} AND (SELECT sent_at FROM messages WHERE seq = message_seq) < :before"
+STALE = f"""{WAITING} AND EXISTS (
+    SELECT 1 FROM messages m WHERE m.seq = message_seq AND (m.sent_at < :before OR {rewound("m")}))"""
 MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
 PIECE = "piece"  # the rule of a message that adds to its author's question
 # How surely a message wants an answer, by the rule that admitted it. Under any other rule, nobody has asked.
@@ -352,7 +353,9 @@ async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> N
     )
     for (seq,) in stale:
         await tx.execute(
-            "UPDATE messages SET disposition = :disposition, rule = 'too_old' WHERE group_id = :group AND seq = :seq",
+            f"""UPDATE messages SET disposition = :disposition,
+                rule = CASE WHEN {rewound("messages")} THEN 'rewound' ELSE 'too_old' END
+                WHERE group_id = :group AND seq = :seq""",
             disposition=Disposition.TOO_OLD,
             seq=seq,
         )

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.messages.queries import HERE, SEQ_BY_PLATFORM_ID
+from repositories.messages.queries import HERE, SEQ_BY_PLATFORM_ID, rewound
 from repositories.privacy.consent import consented
 from repositories.records import DEFAULT_PERSONA, SELF_ID, Role, TurnState
 from repositories.turns.swipe_steps import (
@@ -81,12 +81,12 @@ class SwipeRequestRepository(GroupRepository):
         """Whether a later question of theirs has had its turn and is left without a reply, as after an early stop."""
         return bool(
             await self._db.fetch(
-                """SELECT 1 FROM messages m JOIN triggers ON triggers.message_seq = m.seq
-                   JOIN turns ON turns.id = triggers.turn_id
+                f"""SELECT 1 FROM messages m JOIN triggers ON triggers.message_seq = m.seq
+                   JOIN turns ON turns.id = triggers.turn_id LEFT JOIN messages reply ON reply.seq = turns.message_seq
                    WHERE m.group_id = :group AND m.conversation_id = :conversation
                    AND m.author_id = :member AND m.hidden_by IS NULL
                    AND (m.sent_at, m.seq) > (SELECT sent_at, seq FROM messages WHERE seq = :reply)
-                   AND turns.finished_at IS NOT NULL AND turns.message_seq IS NULL LIMIT 1""",
+                   AND turns.finished_at IS NOT NULL AND (reply.seq IS NULL OR {rewound("reply")}) LIMIT 1""",
                 conversation=conversation_id,
                 member=member_id,
                 reply=since_reply,

@@ -10,6 +10,7 @@ from repositories.db.scope import GroupRepository
 from repositories.messages.queries import HEARD_LIVE, HERE, SELECT_MESSAGES, to_message
 from repositories.records import Message
 
+EXTRACTION_JOB = "extraction"
 # The cast keeps the planner on the short stretch of sequence numbers, and off the conversation's whole history.
 TO_DO = f"""CAST(m.group_id AS TEXT) = :group AND m.conversation_id = :conversation AND m.seq > :after
             AND {HEARD_LIVE}"""

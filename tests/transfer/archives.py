@@ -51,6 +51,8 @@ async def fill(world):
     boat = await world.say(ben, "the boat is called Petrel")
     world.discord.vote(await world.say(ada, "", poll=poll()), ben, 2)
     await world.settle()
+    await world.command(ada, "scene rewind", message=boat.id)
+    await world.command(ada, "scene undo")
     world.model.will("First answer.")
     world.model.will("Second answer.")
     await world.say(ben, "@bot hello")

@@ -39,7 +39,7 @@ class MessageUpdater:
         removed = await self._edit(message, room) if room else []
         # A group that the conversation has left may not have the new text, and the old one is no longer wanted.
         for store in await self.rooms.stores_with_messages(conversation_id, other_than=room):
-            if message.edited_at and await store.timeline.find(conversation_id, message.id):
+            if message.edited_at and await store.timeline.find(conversation_id, message.id, even_hidden=True):
                 await store.timeline.delete(conversation_id, [message.id])
         if room and removed:
             self.notices.say_removed(room, message, removed)

@@ -6,8 +6,8 @@ from bot.chat.rooms import Room
 from bot.config.memory import EXTRACTION
 from bot.core.clock import MINUTE, Clock
 from repositories.records import AuthorKind, NewMessage
+from repositories.work.jobs import EXTRACTION_JOB
 
-EXTRACTION_JOB = "extraction"
 FULL_BATCH = 40  # messages
 BATCH_WAIT = 10 * MINUTE  # for a batch that is not full
 

@@ -29,6 +29,8 @@ async def _redo(call: Call, link_or_id: str, step: SwipeAction) -> Reply:
     # A first version joins the timeline only when it is whole.
     if (not reply or not named) and call.services.conversation_control.activity(room) != "idle":
         raise Refusal("swipes.being_written")
+    if not reply and named and await room.store.rewinds.hides(room.id, named):
+        raise Refusal("swipes.rewound")
     if not reply:
         raise Refusal("swipes.no_such_reply" if named else "swipes.no_reply")
     if (

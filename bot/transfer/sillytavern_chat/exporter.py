@@ -21,6 +21,7 @@ from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, join_swipes
 from bot.transfer.sillytavern_chat.times import write_time
 from locales import Refusal
 from repositories.memory.story import ConversationStory, StoryRecap
+from repositories.messages.rewinds import Rewind
 from repositories.personas.player_characters import Cast
 from repositories.records import SELF_ID, AuthorKind
 from repositories.storage import GroupStore
@@ -46,7 +47,8 @@ class SillyTavernChatExporter:
     async def write(self, file: IO[bytes], now: int) -> ExportResult:
         story = await self.store.scene_recaps.story(await self.store.audiences.of(self.conversation_id))
         cast = await self.store.player_characters.cast(self.conversation_id)
-        chat, header_builder = _LineBuilder(story, cast, self.bot_name), _HeaderBuilder(self.bot_name)
+        rewinds = await self.store.rewinds.in_force(self.conversation_id)
+        chat, header_builder = _LineBuilder(story, cast, rewinds, self.bot_name), _HeaderBuilder(self.bot_name)
         with tempfile.TemporaryFile() as body:  # the header comes first, but is known last
 
             def take(table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
@@ -100,6 +102,7 @@ class _LineBuilder:
 
     story: ConversationStory
     cast: Cast
+    rewinds: Sequence[Rewind]
     character: str  # the bot's name, until an imported message gives it another
     header: Json = field(default_factory=dict)  # the imported one, once it has gone by
     rows: Rows = field(default_factory=lambda: Rows(list))
@@ -119,9 +122,15 @@ class _LineBuilder:
                 each["namespace"]: each["entries"] for each in data if each["namespace"].startswith(SCENE_EXTRAS_PREFIX)
             }
             self._scene_extras = scene_extras or self._scene_extras
-            if (message["text"] or data) and message["hidden_by"] in (None, HIDDEN):
+            if (message["text"] or data) and self._is_in_story(message):
                 yield self._line(message)
         self._details.clear()
+
+    def _is_in_story(self, message: ArchiveLine) -> bool:
+        """A message that was hidden in SillyTavern goes back there, unless a rewind has gone back past it."""
+        if message["hidden_by"] == HIDDEN:
+            return not any(each.since < message["sent_at"] <= each.until for each in self.rewinds)
+        return message["hidden_by"] is None
 
     def _line(self, message: ArchiveLine) -> Json:
         swipes = self._of("swipes", message) or [{"position": message["swipe"], "created_at": message["sent_at"]}]

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 
 from repositories.audience.permissions import load_permissions
 from repositories.audience.predicate import AccessLevel, SharingMode, readable_by_all, sharing_now
+from repositories.messages.queries import REWIND_PREFIX
 
 REQUIRED: Any = ...
 END_OF_TIME = 253_370_764_800_000  # the year 9999
@@ -245,7 +246,7 @@ class ArchiveTurnIdColumn(ArchiveColumn):
 
 @dataclass(frozen=True)
 class ArchiveHiddenByColumn(ArchiveTurnIdColumn):
-    """The column that says what hides a message: a turn, or `<reply>/<swipe>`."""
+    """The column that says what hides a message: a turn, a rewind, or `<reply>/<swipe>`."""
 
     name: str = "hidden_by"
     shape: Any = Token | Annotated[str, Field(max_length=320, pattern=r"^.*/[0-9]+$")] | None
@@ -258,7 +259,7 @@ class ArchiveHiddenByColumn(ArchiveTurnIdColumn):
 
     def write(self) -> str:
         reply, swipe = _branch(given := f":{self.field}")
-        return f"""CASE WHEN {given} IS NULL THEN NULL
+        return f"""CASE WHEN {given} IS NULL THEN NULL WHEN {given} LIKE '{REWIND_PREFIX}%' THEN {given}
                    WHEN {given} LIKE '%/%' THEN COALESCE({_message(reply)}, 0) || {swipe} ELSE {super().write()} END"""
 
 

@@ -11,7 +11,7 @@ from repositories.memory import documents
 from repositories.messages import media
 from repositories.personas import personas, presets
 from repositories.provenance import AWAKE, OPTED_OUT
-from repositories.records import IMPORTED, Disposition
+from repositories.records import IMPORTED, Disposition, Role
 from repositories.spending.records import Payer, UsageFigures
 from repositories.transfer.archive.columns import (
     ArchiveColumn,
@@ -71,6 +71,7 @@ SHARING = ArchiveColumn(
     "sharing", Annotated[int, Field(ge=min(SharingMode), le=max(SharingMode))], int(SharingMode.OPEN)
 )
 PERSONA = ArchiveColumn("persona_id", Token | None, None)
+REWOUND_BY = ArchiveColumn("rewound_by", Token | None, None)
 Ending = Literal["done", "stopped", "failed"]
 Object = dict[str, Any]
 Amount = Annotated[int, Field(ge=-(10**12), le=10**12)]
@@ -334,6 +335,15 @@ TABLES = (
         [ArchiveConversationIdColumn(), *position("sent_at", "seq")],
     ),
     ArchiveTable(
+        "rewinds", ArchiveSection.TIMELINE, ["id"],
+        [ArchiveColumn("id", Token), ArchiveConversationIdColumn(), ArchiveColumn("number", Count),
+         ArchiveColumn("role", Annotated[int, Field(ge=Role.MEMBER, le=Role.ADMIN)]),
+         *position("after_at", "after_seq", Time), ArchiveColumn("since", Time), ArchiveColumn("until", Time),
+         *position("window_at", "window_seq", Time), *position("floor_at", "floor_seq"),
+         ArchiveJsonColumn("left_out_scenes", list[Token], []), REWOUND_BY, *_flags("is_undone")],
+        omitted={"unextracted_seq": None},
+    ),
+    ArchiveTable(
         "recap_spans", ArchiveSection.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],
         [ArchiveConversationIdColumn(), *_flags("with_imported"), *position("after_at", "after_seq"),
          *position("through_at", "through_seq")],
@@ -344,7 +354,7 @@ TABLES = (
          *position("ended_at", "end_seq", Time | None, None),
          ArchiveMemberTextColumn("named_by", Id | None, None, member="named_by", blank="NULL"),
          ArchiveMemberTextColumn("name", Name, "", member="named_by"), *_flags("is_hidden", "is_collapsed"),
-         *_flags("is_included", default=1), ArchiveJsonColumn("metadata", Object, {})],
+         *_flags("is_included", default=1), ArchiveJsonColumn("metadata", Object, {}), REWOUND_BY],
         unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {ArchiveMessageRefColumn('end_seq').write()})",
     ),
     PROVENANCE,

@@ -135,6 +135,13 @@ class TranscriptReader:
         return replace(room, readers=await context.access.audience_in(conversation)) if conversation else room
 
     async def _message(self, message: Message, state: ChatState, room: Room) -> Entry:
+        entry = await self._as_said(message, state, room)
+        if message.seq not in state.rewound:
+            return entry
+        notice = Notice(self.context.texts("commands.scene.rewind.is_hidden"), "warn")
+        return replace(entry, notices=(notice,), reply=None, may_ask_again=False)
+
+    async def _as_said(self, message: Message, state: ChatState, room: Room) -> Entry:
         entry = Entry(message.platform_id, "person", message.position, message.author.name, message.text)
         if message.author.kind is not AuthorKind.SELF:
             return self._question(entry, message, state.unanswered.get(message.seq))
