@@ -28,7 +28,7 @@ class PluginSchedule:
 
     def next_after(self, moment: int, zone: tzinfo) -> int:
         """Return the first time after this one. Raises `ValueError` if the expression is wrong or names no time."""
-        from apscheduler.triggers.cron import CronTrigger  # slow to import
+        from apscheduler.triggers.cron import CronTrigger  # type: ignore[import-untyped]  # slow to import
 
         *_, day, _, weekday = self.cron.split()
         # APScheduler counts weekdays from Monday, and takes a day and a weekday together. Cron does neither.

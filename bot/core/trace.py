@@ -39,4 +39,5 @@ class TurnTrace:
 
     def record_call(self, call: ToolCall, result: str, *, succeeded: bool) -> None:
         name = call.name if call.name in self.offered else NO_SUCH_TOOL  # a made-up name could be anybody's words
-        self.calls.append(TracedToolCall(name, succeeded, clip(call.arguments, KEPT_TOKENS), clip(result, KEPT_TOKENS)))
+        arguments = "" if self.was_filtered else clip(call.arguments, KEPT_TOKENS)
+        self.calls.append(TracedToolCall(name, succeeded, arguments, clip(result, KEPT_TOKENS)))

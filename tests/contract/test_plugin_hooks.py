@@ -1,6 +1,11 @@
 """A plugin's filters and posts, on every platform."""
 
+import pytest
+
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix
 from tests.plugins.test_hooks import moderator
+
+pytestmark = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix])
 
 
 async def test_filters_hold_both_ways_and_a_long_post_arrives_whole_and_once(on, chat, model):
