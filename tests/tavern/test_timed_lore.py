@@ -71,3 +71,17 @@ async def test_a_cards_timings_go_out_again_and_its_copy_does_not_stand_in(world
 
     assert [await has_lore(world, "kraken") for _ in range(2)] == [True, False]
     assert card_in(await exported(world, "Mira"))["data"]["character_book"]["entries"][0]["extensions"] == timings
+
+
+async def test_rewound_messages_neither_count_nor_activate(world):
+    await world.configure(lore_scan_depth=1)
+    await world.command(world.ada, "lore add", keys="kraken", text="LORE", sticky=2)
+    start = await world.say(world.ben, "We sail.")
+    assert await has_lore(world, "kraken")
+    answer = world.general.replies[-1]
+    assert [await has_lore(world, "calm") for _ in range(2)] == [True, False]
+
+    await world.command(world.ada, "scene rewind", message=answer.id, confirm=True)
+    assert await has_lore(world, "calm")
+    await world.command(world.ada, "scene rewind", message=start.id, confirm=True)
+    assert not await has_lore(world, "calm")
