@@ -161,7 +161,7 @@ class Environment(BaseSettings):
 
     plugins_dir: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
 
-    image_provider: Annotated[Literal["openai", "comfyui"], Lower] | None = None
+    image_provider: Annotated[Literal["openai", "comfyui", "novelai"], Lower] | None = None
     image_base_url: HttpUrl | None = None
     image_model: str | None = None
     image_api_key: Secret | None = None
@@ -169,6 +169,18 @@ class Environment(BaseSettings):
     image_workflow: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     image_workflow_supports: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
     image_sizes: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
+    image_negative_tags: str | None = None
+
+    video_provider: Annotated[Literal["veo", "comfyui"], Lower] | None = None
+    video_base_url: HttpUrl | None = None
+    video_model: str | None = None
+    video_api_key: Secret | None = None
+    video_price: Dollars | None = None
+    video_seconds: Annotated[
+        list[Annotated[int, Field(ge=1, le=60)]] | None, NoDecode, BeforeValidator(_comma_separated)
+    ] = None
+    video_workflow: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    video_sizes: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
 
     voice_provider: Annotated[Literal["openai", "elevenlabs"], Lower] | None = None
     voice_base_url: HttpUrl | None = None

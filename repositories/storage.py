@@ -95,6 +95,7 @@ from repositories.turns.turns import TurnRepository
 from repositories.work.jobs import InstallationJobRepository, JobRepository
 from repositories.work.plugin_runs import InstallationPluginRunRepository, PluginRunRepository
 from repositories.work.schedules import InstallationDueScheduleRepository, ScheduleRepository
+from repositories.work.videos import InstallationVideoJobRepository, VideoJobRepository
 
 log = logging.getLogger(__name__)
 
@@ -157,6 +158,7 @@ class GroupStore:
         self.scene_recaps = SceneRecapRepository(scope)
         self.working_memory = WorkingMemoryRepository(scope)
         self.jobs = JobRepository(scope)
+        self.video_jobs = VideoJobRepository(scope, files)
         self.ledger = SpendingLedger(scope, charge_buffer)
         self.setup = SetupRepository(scope)
         self.plugin_data = PluginDataRepository(scope)
@@ -205,6 +207,7 @@ class Storage:
         self.dashboard_sessions = InstallationSessionRepository(database)
         self.bridges = InstallationBridgeRepository(database)
         self.jobs = InstallationJobRepository(database)
+        self.video_jobs = InstallationVideoJobRepository(database)
         self.imports = InstallationImportRepository(database, data_dir)
         self.erasures = InstallationErasureRepository(database)
         self.has_backups = partial(has_backups, data_dir)
@@ -233,6 +236,7 @@ class Storage:
             store = self.group(erasure.group_id)
             await store.members.delete_erased(erasure.requested_at)
             await store.media.sweep()
+            await store.video_jobs.sweep()
             for document_id in erasure.document_ids:
                 await store.files.remove(documents.FOLDER, document_id)
             await store.files.remove_all(SNAPSHOTS_FOLDER)

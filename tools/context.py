@@ -123,3 +123,4 @@ class TurnContext:
     has_reminders: bool = False  # that are pending, and may be seen here
     result_tokens: int = RESULT_TOKENS  # a longer result of this call is cut short
     question: str = ""  # the text of the messages that the turn answers
+    question_id: str | None = None  # the platform's id of the one that the reply quotes

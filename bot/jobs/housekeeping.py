@@ -9,6 +9,7 @@ from bot.memory.editor import UNDO_WINDOW
 from repositories.storage import Storage
 
 DELETED_AT_ONCE = 1000
+VIDEOS_KEPT_FOR = 7 * DAY
 SWIPE_WINDOW = 7 * DAY  # in which a swipe brings back the notes and working memory that its reply had replaced
 
 
@@ -34,3 +35,4 @@ class ExpiredDataCleaner:
             while await store.timeline.expire_disappeared(now, DELETED_AT_ONCE):
                 pass
             await store.media.sweep()
+            await store.video_jobs.sweep(created_before=now - VIDEOS_KEPT_FOR)

@@ -1,4 +1,4 @@
-"""Looks up the prices and retirement dates of models that make pictures, speak or transcribe."""
+"""Looks up the prices and retirement dates of models that make pictures or videos, speak or transcribe."""
 
 import tomllib
 from dataclasses import dataclass
@@ -12,12 +12,13 @@ SHIPPED = Path(__file__).with_suffix(".toml")
 
 @dataclass(frozen=True)
 class MediaModelInfo:
-    """The prices, in US dollars, and retirement date of an image, speech or transcription model. None is unknown."""
+    """The prices, in US dollars, and retirement date of a media model. None is unknown."""
 
     host: str | None = None  # of its provider's API
     picture_price: float | None = None
     speech_price: float | None = None  # for a million characters
     transcription_price: float | None = None  # for a minute
+    video_price: float | None = None  # for a second at 720p
     retires_on: date | None = None
 
 

@@ -1,4 +1,4 @@
-"""Checks the back ends for pictures, voice messages and transcription, for `kith doctor`."""
+"""Checks the back ends for pictures, videos, voice messages and transcription, for `kith doctor`."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,8 @@ from bot.providers.media_catalogue import find_media_model
 from bot.providers.transcription import AudioRecording
 from init.environment import Environment
 from init.wiring.http import lazy_client
-from init.wiring.media import image_backend, make_transcriber, voice_backend
+from init.wiring.media import image_backend, make_transcriber, video_backend, voice_backend
+from init.wiring.spending import video_rate
 from locales import Refusal, SetupError, Texts
 from tools.media.client import MediaApiClient
 from tools.voice.tool import as_voice_file
@@ -32,6 +33,19 @@ async def check_pictures(environment: Environment, texts: Texts, clock: Clock = 
         async with _explaining_failure("IMAGE"):
             finding = texts(await backend.check(), model=backend.model)
     features = texts("media.doctor.features", features=", ".join(sorted(backend.workflow_supports)))
+    return " ".join([finding, features, *retirement])
+
+
+async def check_videos(environment: Environment, texts: Texts, clock: Clock = system_clock) -> str:
+    async with AsyncExitStack() as exit_stack:
+        if not (backend := video_backend(environment, lazy_client(exit_stack))):
+            return texts("media.doctor.off")
+        retirement = _retirement("VIDEO", backend.model, backend.client, texts, clock)
+        async with _explaining_failure("VIDEO"):
+            await backend.check()
+    seconds, rate = max(backend.durations), video_rate(environment, backend)
+    finding = texts("media.doctor.video_ready", seconds=seconds, price=f"${rate.dollars * seconds:.2f}")
+    features = texts("media.doctor.features", features=", ".join(sorted(backend.supports)))
     return " ".join([finding, features, *retirement])
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from init.checks.budget import check_budget
 from init.checks.mcp import check_mcp_servers
-from init.checks.media import check_pictures, check_transcription, check_voice
+from init.checks.media import check_pictures, check_transcription, check_videos, check_voice
 from init.checks.models import check_background, check_replies
 from init.checks.plugins import check_plugins
 from init.checks.search import check_search
@@ -19,7 +19,12 @@ from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
 
 Check = Callable[[Environment, Texts], Awaitable[str]]
-TITLES = {"search": "web.doctor.title", "pictures": "media.doctor.pictures", "voice": "media.doctor.voice"}
+TITLES = {
+    "search": "web.doctor.title",
+    "pictures": "media.doctor.pictures",
+    "videos": "media.doctor.videos",
+    "voice": "media.doctor.voice",
+}
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
@@ -34,6 +39,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         "plugins": check_plugins,
         "search": check_search,
         "pictures": check_pictures,
+        "videos": check_videos,
         "voice": check_voice,
         "transcription": check_transcription,
     }

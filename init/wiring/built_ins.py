@@ -81,7 +81,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         Plugin("lore", steady_sources=[PresetPromptSource(), ActiveLoreSource(shared.lore_indexes)]),
         Plugin(
             "media",
-            tools=[media.image, media.voice],
+            tools=[media.image, media.voice, shared.video_tool],
             sources=[PhysicalAppearanceSource(media.image, shared.turn_context_factory)],
         ),
         Plugin("actions", tools=[*action_tools(texts), RollDiceTool(texts)]),

@@ -36,11 +36,12 @@ from bot.plugins.chat import PluginHost
 from bot.providers.private_accounts import PrivateAccountFactory
 from bot.services.model_accounts import ModelAccountService
 from bot.services.reminders import ReminderService
+from bot.services.videos import VideoService
 from init.wiring.credentials import make_vault
 from init.wiring.dependencies import BotDependencies
 from init.wiring.http import lazy_client
 from init.wiring.mcp import make_mcp_manager
-from init.wiring.media import make_transcriber, media_tools
+from init.wiring.media import make_transcriber, media_tools, video_tool
 from init.wiring.recall import document_search
 from init.wiring.spending import make_meter, transcription_rate
 from tools.guard import Guard
@@ -121,6 +122,7 @@ class SharedComponents:
         )
         self.reminders = ReminderService(self.rooms, platforms, clock)
         self.media = media_tools(environment, texts, self.http_client, deps.models.accounts.values())
+        self.video_tool = video_tool(environment, texts, self.http_client, VideoService(self.rooms, self.meter))
         decoder = AttachmentDecoder(
             models=self.models,
             transcriber=make_transcriber(environment, self.http_client),

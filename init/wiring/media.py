@@ -1,8 +1,8 @@
-"""Builds the picture and voice tools, and the transcriber, on the back ends that the environment names."""
+"""Builds the picture, video and voice tools, and the transcriber, on the back ends that the environment names."""
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from typing import TypeVar
@@ -14,14 +14,17 @@ from bot.providers.account import ProviderAccount
 from bot.providers.transcription import Transcriber
 from init.environment import OPENAI_URL, Environment
 from init.wiring.http import LazyClient
-from init.wiring.spending import image_rate, voice_rate
+from init.wiring.spending import image_rate, video_rate, voice_rate
 from locales import SetupError, Texts
-from tools.images import comfyui
+from tools.images import comfyui, novelai
 from tools.images import openai as openai_images
 from tools.images.backend import ImageBackend, ImageFeature, ImageSize
 from tools.images.tool import GenerateImageTool, ImageTagSettings
-from tools.images.workflow import DEFAULT_WORKFLOW, load_workflow
 from tools.media.client import MediaApiClient
+from tools.video import comfyui as comfyui_videos
+from tools.video import veo
+from tools.video.backend import LARGEST_VIDEO, VideoBackend
+from tools.video.tool import GenerateVideoTool, VideoJobStarter
 from tools.voice import elevenlabs
 from tools.voice import openai as openai_speech
 from tools.voice.backend import VoiceBackend, VoiceFeature
@@ -29,8 +32,9 @@ from tools.voice.tool import GenerateVoiceMessageTool
 
 F = TypeVar("F", bound=StrEnum)
 COMFYUI_URL = "http://127.0.0.1:8188"
+DEFAULT_VIDEO_SECONDS = (4,)
 SIZE = re.compile(r"([1-9]\d{1,3})x([1-9]\d{1,3})")
-ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/\w+)?/*$")  # people paste the whole address
+ENDPOINT_PATH = re.compile(r"(/images/generations|/ai/generate-image|/audio/\w+)?/*$")  # people paste the whole address
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,23 @@ def media_tools(
     return MediaTools(
         GenerateImageTool(
             image_backend(environment, client),
-            ImageTagSettings(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS),
+            ImageTagSettings(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS, _operators_negative_tags(environment)),
             partial(image_rate, environment, accounts),
             texts,
         ),
         GenerateVoiceMessageTool(voice_backend(environment, client), voice_rate(environment), texts),
     )
+
+
+def video_tool(environment: Environment, texts: Texts, client: LazyClient, jobs: VideoJobStarter) -> GenerateVideoTool:
+    backend, tags = video_backend(environment, client), ImageTagSettings(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS)
+    return GenerateVideoTool(backend, jobs, tags, video_rate(environment, backend), texts)
+
+
+def _operators_negative_tags(environment: Environment) -> str:
+    if (typed := environment.image_negative_tags) is None:
+        return novelai.DEFAULT_NEGATIVE_TAGS if environment.image_provider == "novelai" else ""
+    return "" if typed.casefold() == "none" else typed
 
 
 def image_backend(environment: Environment, client: LazyClient) -> ImageBackend | None:
@@ -65,7 +80,9 @@ def image_backend(environment: Environment, client: LazyClient) -> ImageBackend 
     if environment.image_provider == "comfyui":
         return _comfyui(environment, declared, client)
     if environment.image_workflow:
-        raise SetupError("media.operator.workflow_unused")
+        raise SetupError("media.operator.workflow_unused", prefix="IMAGE")
+    if environment.image_provider == "novelai":
+        return _novelai(environment, declared or novelai.SUPPORTS, client)
     model = _required(environment.image_model, "IMAGE_MODEL")
     sizes = _sizes(environment.image_sizes, openai_images.default_sizes(model))
     service = _openai(environment.image_base_url, environment.image_api_key, "IMAGE_API_KEY", client)
@@ -73,15 +90,62 @@ def image_backend(environment: Environment, client: LazyClient) -> ImageBackend 
 
 
 def _comfyui(environment: Environment, declared: frozenset[ImageFeature] | None, client: LazyClient) -> ImageBackend:
-    path = environment.image_workflow or DEFAULT_WORKFLOW
-    workflow = load_workflow(path)
-    supports = declared or comfyui.DEFAULT_SUPPORTS & workflow.features
-    if lacking := supports - workflow.features:
+    path = environment.image_workflow or comfyui.DEFAULT_WORKFLOW
+    workflow = comfyui.load_workflow(path)
+    supports = declared or comfyui.DEFAULT_SUPPORTS & comfyui.features_of(workflow)
+    if lacking := supports - comfyui.features_of(workflow):
         raise SetupError("media.operator.workflow_lacks", feature=min(lacking), path=path)
     model = _required(environment.image_model, "IMAGE_MODEL") if workflow.uses("model") else ""
     sizes = _sizes(environment.image_sizes, comfyui.DEFAULT_SIZES)
     service = _service(environment.image_base_url or COMFYUI_URL, _bearer(environment.image_api_key), client)
     return comfyui.ComfyUIBackend(service, model, supports, sizes, workflow)
+
+
+def _novelai(environment: Environment, supports: frozenset[ImageFeature], client: LazyClient) -> ImageBackend:
+    if lacking := supports - novelai.SUPPORTS:
+        raise SetupError("media.operator.novelai_lacks", feature=min(lacking))
+    sizes = _sizes(environment.image_sizes, novelai.DEFAULT_SIZES)
+    if not all(map(novelai.is_valid_size, sizes.values())):
+        raise SetupError("media.operator.novelai_sizes")
+    if not environment.image_api_key:
+        raise SetupError("media.operator.missing", name="IMAGE_API_KEY")
+    service = _service(environment.image_base_url or novelai.BASE_URL, _bearer(environment.image_api_key), client)
+    return novelai.NovelAIImageBackend(service, environment.image_model or novelai.DEFAULT_MODEL, supports, sizes)
+
+
+def video_backend(environment: Environment, client: LazyClient) -> VideoBackend | None:
+    if not any(name.startswith("video_") and value is not None for name, value in environment):
+        return None
+    durations = tuple(dict.fromkeys(environment.video_seconds or DEFAULT_VIDEO_SECONDS))
+    build = _veo if _required(environment.video_provider, "VIDEO_PROVIDER") == "veo" else _comfyui_videos
+    return build(environment, durations, client)
+
+
+def _veo(environment: Environment, durations: tuple[int, ...], client: LazyClient) -> VideoBackend:
+    if environment.video_workflow:
+        raise SetupError("media.operator.workflow_unused", prefix="VIDEO")
+    if environment.video_sizes or not set(durations) <= set(veo.DURATIONS):
+        raise SetupError("media.operator.veo_limits", seconds=", ".join(map(str, veo.DURATIONS)))
+    key = environment.video_api_key
+    credentials = {"x-goog-api-key": _required(key.get_secret_value() if key else None, "VIDEO_API_KEY")}
+    root = (environment.video_base_url or veo.BASE_URL).rstrip("/").removesuffix("/v1beta")
+    service = replace(_service(f"{root}/v1beta", credentials, client), largest_answer=LARGEST_VIDEO)
+    return veo.VeoBackend(service, (environment.video_model or veo.DEFAULT_MODEL).removeprefix("models/"), durations)
+
+
+def _comfyui_videos(environment: Environment, durations: tuple[int, ...], client: LazyClient) -> VideoBackend:
+    if not environment.video_workflow:
+        raise SetupError("media.operator.missing", name="VIDEO_WORKFLOW")
+    workflow = comfyui_videos.WORKFLOW_FORMAT.load(environment.video_workflow)
+    sizes = _sizes(environment.video_sizes, comfyui_videos.DEFAULT_SIZES, "VIDEO")
+    service = _service(environment.video_base_url or COMFYUI_URL, _bearer(environment.video_api_key), client)
+    return comfyui_videos.ComfyUIVideoBackend(
+        replace(service, largest_answer=LARGEST_VIDEO),
+        _required(environment.video_model, "VIDEO_MODEL") if workflow.uses("model") else "",
+        sizes if workflow.uses("width") else dict([next(iter(sizes.items()))]),
+        durations if workflow.uses("seconds") else durations[:1],
+        workflow,
+    )
 
 
 def voice_backend(environment: Environment, client: LazyClient) -> VoiceBackend | None:
@@ -124,13 +188,13 @@ def _features(typed: Sequence[str] | None, known: type[F], name: str) -> frozens
     return frozenset(map(known, words))
 
 
-def _sizes(typed: Sequence[str] | None, default: Sequence[ImageSize]) -> dict[str, ImageSize]:
+def _sizes(typed: Sequence[str] | None, default: Sequence[ImageSize], prefix: str = "IMAGE") -> dict[str, ImageSize]:
     sizes = [
         ImageSize(int(match[1]), int(match[2])) for each in typed or () if (match := SIZE.fullmatch(each.casefold()))
     ]
     by_shape = {size.shape: size for size in sizes or default}
     if typed and not len(typed) == len(sizes) == len(by_shape):
-        raise SetupError("media.operator.sizes")
+        raise SetupError("media.operator.sizes", prefix=prefix)
     return by_shape
 
 

@@ -19,6 +19,7 @@ from bot.jobs.schedules.dispatch import ScheduleDispatcher, ScheduleHandler
 from bot.jobs.schedules.plugins import PluginPostSender, PluginScheduleWorker
 from bot.jobs.schedules.prompts import ScheduledPromptRunner
 from bot.jobs.schedules.reminders import ReminderSender
+from bot.jobs.videos import VideoJobWorker
 from bot.services.container import Services
 from bot.services.owners import OwnerResolver
 from bot.services.welcome import WelcomeService
@@ -69,6 +70,7 @@ def build_periodic_tasks(
         *_history_tasks(deps, intake, HistoryThrottle(is_busy=is_busy)),
         _schedules_task(deps, shared, services, scheduler),
         PeriodicTask("plugin_schedules", PluginScheduleWorker(plugin_schedules, storage, intake), pause_seconds=5),
+        *_video_tasks(deps, shared, intake),
         PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),
         PeriodicTask("budget_alerts", budget_alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
@@ -84,6 +86,12 @@ def _history_tasks(deps: BotDependencies, intake: Intake, throttle: HistoryThrot
         PeriodicTask("absences", DowntimeCatchUpWorker(*parts), pause_seconds=5),
         PeriodicTask("backfill", BackfillWorker(*parts), pause_seconds=2),
     ]
+
+
+def _video_tasks(deps: BotDependencies, shared: SharedComponents, intake: Intake) -> list[PeriodicTask]:
+    if not (backend := shared.video_tool.backend):
+        return []
+    return [PeriodicTask("videos", VideoJobWorker(deps.storage, intake, backend, deps.environment.bot_name), 2)]
 
 
 def _schedules_task(

@@ -17,6 +17,8 @@ from init.environment import Environment
 from repositories.spending.records import Period, SpendingLimit, Unit, Whose
 from tools.addresses import is_on_own_network
 from tools.context import BillingRate
+from tools.images import novelai
+from tools.video.backend import VideoBackend
 from tools.voice import elevenlabs
 
 
@@ -50,10 +52,20 @@ def embedding_rate(environment: Environment) -> BillingRate:
 def image_rate(environment: Environment, accounts: Iterable[ProviderAccount] = ()) -> BillingRate:
     """Return the price of one picture. An owner may have registered it on one of the operator's `accounts`."""
     model, is_comfyui = environment.image_model or "", environment.image_provider == "comfyui"
+    if environment.image_provider == "novelai":
+        model = model or novelai.DEFAULT_MODEL
     registered = (account.learned.registered.get(model, UNKNOWN).image_price for account in accounts)
     own = _if_own_server(environment.image_base_url, environment.image_api_key)
     known = (environment.image_price, *registered, 0 if is_comfyui else find_media_model(model).picture_price, own)
     return _rate("image", model or "comfyui", known, prices.ASSUMED_PICTURE)
+
+
+def video_rate(environment: Environment, backend: VideoBackend | None) -> BillingRate:
+    """Return the price of one second of video."""
+    model, is_comfyui = backend.model if backend else "", environment.video_provider == "comfyui"
+    own = _if_own_server(backend.client.base_url, environment.video_api_key) if backend and is_comfyui else None
+    known = (environment.video_price, find_media_model(model).video_price, own)
+    return _rate("video", model or "comfyui", known, prices.ASSUMED_VIDEO)
 
 
 def voice_rate(environment: Environment) -> BillingRate:

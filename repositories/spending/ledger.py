@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from repositories.db.database import Database, Row, Transaction
 from repositories.db.scope import GroupRepository
-from repositories.spending.booking import ChargeBuffer, PendingCharge, book_locked, find_home, lock_sums
+from repositories.spending.booking import ADD_TO_SUMS, ChargeBuffer, PendingCharge, book_locked, find_home, lock_sums
 from repositories.spending.records import (
     LimitStatus,
     Period,
@@ -97,6 +97,27 @@ class SpendingLedger(GroupRepository):
         """Buffer a charge's final figures. This does not await, so a call that is being cancelled can do it too."""
         booked = charge.figures if charge.held_until else UsageFigures()
         self._charge_buffer.add(self._db, PendingCharge(replace(charge, figures=figures, held_until=0), booked))
+
+    async def close(self, charge_id: str, *, is_billed: bool) -> None:
+        """Settle a job's charge at its estimate, or at no cost. Only the first call has any effect."""
+
+        async def work(tx: Transaction) -> None:
+            home_id = await lock_sums(tx)
+            closed = await tx.fetch(
+                """UPDATE charges SET held_until = 0 WHERE group_id = :group AND id = :id AND held_until > 0
+                   RETURNING member_id, held_for, day, payer, cost""",
+                id=charge_id,
+            )
+            for member_id, direct_home, day, payer, cost in () if is_billed else closed:
+                owners = {"home": digest(home_id), "member": digest(member_id), "direct_home": direct_home}
+                change = {unit.value: -cost if unit is Unit.COST else 0 for unit in Unit}
+                await tx.execute(ADD_TO_SUMS, day=day, payer=payer, **owners, **change)
+            nothing = "" if is_billed or not closed else ", cost = 0, assumed_cost = 0, units = 0"
+            await tx.execute(
+                f"UPDATE charges SET held_for = ''{nothing} WHERE group_id = :group AND id = :id", id=charge_id
+            )
+
+        await self._db.write(work)
 
     async def limit_statuses(
         self, limits: Sequence[SpendingLimit], spender: Spender, day: int, now: int

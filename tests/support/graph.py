@@ -28,6 +28,7 @@ MEDIA_TYPES = {  # some of those that Meta takes: what each can be sent as, and 
     "image/jpeg": ("image", 5 << 20),
     "audio/ogg": ("audio", 16 << 20),
     "audio/mpeg": ("audio", 16 << 20),
+    "video/mp4": ("video", 16 << 20),
     "application/pdf": ("document", 100 << 20),
     "text/plain": ("document", 100 << 20),
 }

@@ -59,7 +59,7 @@ class OpenAIImageBackend:
         status, body = await self.client.exchange("GET", "/models")
         if status == httpx.codes.OK:
             if self.model not in _listed_models(body):
-                raise SetupError("media.doctor.not_listed", model=self.model)
+                raise SetupError("media.doctor.not_listed", model=self.model, prefix="IMAGE")
             return "media.doctor.listed"
         if status not in NO_LIST:
             raise error_from_status(status, body)

@@ -46,6 +46,10 @@ def with_margins(data: bytes, like: ImageSize, sides: Collection[str]) -> Source
     return _source_image(ImageOps.expand(picture, margins, "grey"), mask, like)
 
 
+def resized(data: bytes, size: ImageSize) -> bytes:
+    return _encode(_open_upright(data).resize(size), "PNG")
+
+
 def fit_for_a_chat(data: bytes) -> tuple[bytes, str]:
     """Return a file that every platform shows, and its format: png or jpeg."""
     if not (picture := _decode(data)):

@@ -25,10 +25,17 @@ ARGUMENTS: Mapping[str, tuple[ImageFeature, Mapping[str, Any]]] = {
 
 @dataclass(frozen=True)
 class ImageTagSettings:
-    """The two settings whose tags are added to every picture's prompt and negative prompt."""
+    """Adds the group's tags, and the operator's negative ones, to the prompts of pictures and videos."""
 
     positive: DeclaredSetting[str]
     negative: DeclaredSetting[str]
+    operators_negative: str = ""
+
+    def prompt(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return _joined(arguments["prompt"], turn.settings[self.positive])
+
+    def negative_prompt(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return _joined(arguments.get("negative_prompt", ""), turn.settings[self.negative], self.operators_negative)
 
 
 class GenerateImageTool(Tool):
@@ -78,11 +85,10 @@ class GenerateImageTool(Tool):
             if not sources:
                 raise UnbilledRefusal("media.image.no_source")
             source_image = await asyncio.to_thread(_source_image, mode, arguments, sources[0], size)
-        negative = _joined(arguments.get("negative_prompt", ""), turn.settings[self._tags.negative])
         return ImageRequest(
             mode,
-            _joined(arguments["prompt"], turn.settings[self._tags.positive]),
-            negative if ImageFeature.NEGATIVE_PROMPT in supports else "",
+            self._tags.prompt(turn, arguments),
+            self._tags.negative_prompt(turn, arguments) if ImageFeature.NEGATIVE_PROMPT in supports else "",
             source_image.size if source_image else size,
             source_image,
         )

@@ -16,15 +16,24 @@ from tools.context import UnbilledRefusal
 log = logging.getLogger(__name__)
 LARGEST_ANSWER = 32 << 20
 LONGEST_CAUSE = 500
-FAULTS = {400: "rejected", 401: "unauthorised", 403: "unauthorised", 404: "rejected", 422: "rejected", 429: "busy"}
+MOST_REDIRECTS = 5
+FAULTS = {
+    **dict.fromkeys((400, 404, 422), "rejected"),
+    **dict.fromkeys((401, 403), "unauthorised"),
+    **dict.fromkeys((402, 409, 429), "busy"),
+}
 CONTENT_RULES = ("moderation_blocked", "content_policy_violation")
 ERROR_KEYS = ("code", "status", "message", "msg", "details", "exception_message")  # none echoes the request
 
 
+def log_failure(fault: str, cause: object) -> None:
+    log.warning("media_not_made", extra={"fields": {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}})
+
+
 def media_error(fault: str, cause: object) -> Refusal:
     """Log a failure, and return its `Refusal`. The chat's text leaves out the values, which are for the operator."""
+    log_failure(fault, cause)
     values = {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}
-    log.warning("media_not_made", extra={"fields": values})
     return (UnbilledRefusal if fault in ("content", *FAULTS.values()) else Refusal)(f"media.failed.{fault}", **values)
 
 
@@ -44,34 +53,48 @@ def parsing_response() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class MediaApiClient:
-    """Calls the HTTP API of an image, speech or transcription service, with its credentials and a size limit."""
+    """Calls the HTTP API of a media service, with its credentials and a size limit."""
 
     http: httpx.AsyncClient
     base_url: str
     credentials: Mapping[str, str] = field(repr=False)  # headers
+    largest_answer: int = LARGEST_ANSWER
 
     async def request(self, method: str, path: str, **content: Any) -> bytes:
         return _accepted(*await self.exchange(method, path, **content))
 
     async def exchange(self, method: str, path: str, **content: Any) -> tuple[int, bytes]:
         """Send a request, and return its status and body, even for an error."""
-        return await self._read(method, self.base_url + path, headers=self.credentials, **content)
+        response, body = await self._read(method, self.base_url + path, headers=self.credentials, **content)
+        return response.status_code, body
 
     async def download(self, url: str) -> bytes:
         """Download from an address that the service named. It may be anyone's, so it gets no credentials."""
-        return _accepted(*await self._read("GET", url, follow_redirects=True))
+        response, body = await self._read("GET", url, follow_redirects=True)
+        return _accepted(response.status_code, body)
 
-    async def _read(self, method: str, url: str, **options: Any) -> tuple[int, bytes]:
+    async def get_following_redirects(self, path: str) -> bytes:
+        """Fetch a path of the service. Left to httpx, a key in a header of its own would go to any host."""
+        url = home = httpx.URL(self.base_url + path)
+        for _ in range(MOST_REDIRECTS):
+            is_home = (url.scheme, url.netloc) == (home.scheme, home.netloc)
+            response, body = await self._read("GET", str(url), headers=self.credentials if is_home else {})
+            if not response.next_request:
+                return _accepted(response.status_code, body)
+            url = response.next_request.url
+        raise media_error("garbled", "too many redirects")
+
+    async def _read(self, method: str, url: str, **options: Any) -> tuple[httpx.Response, bytes]:
         body = bytearray()
         try:
             async with self.http.stream(method, url, **options) as response:
                 async for chunk in response.aiter_bytes():
                     body += chunk
-                    if len(body) > LARGEST_ANSWER:
-                        raise media_error("garbled", f"more than {LARGEST_ANSWER} bytes")
+                    if len(body) > self.largest_answer:
+                        raise media_error("garbled", f"more than {self.largest_answer} bytes")
         except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError) as error:  # the transport lets some through
             raise media_error("unreachable", f"{type(error).__name__} from {httpx.URL(self.base_url).host}") from None
-        return response.status_code, bytes(body)
+        return response, bytes(body)
 
 
 def _accepted(status: int, body: bytes) -> bytes:
@@ -85,6 +108,8 @@ def error_from_status(status: int, body: bytes) -> Refusal:
         said = error_text(orjson.loads(body))
     except orjson.JSONDecodeError:
         said = ""
+    if "API key not valid" in said:  # Google answers 400
+        return media_error("unauthorised", f"HTTP {status} {said}")
     fault = "content" if any(code in said for code in CONTENT_RULES) else FAULTS.get(status, "broken")
     return media_error(fault, f"HTTP {status} {said}".strip())
 

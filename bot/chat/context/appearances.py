@@ -1,5 +1,6 @@
 """Tells the model how the people in the conversation look, so that it can draw them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,12 @@ from bot.chat.generation.tool_context import TurnContextFactory
 from bot.core.prompt import PromptMessage, fitting
 from bot.core.transcript import one_line
 from bot.core.word_matching import find_words, spellings
+from locales import Texts
 from repositories.personas.image_tags import MemberImageTags
 from repositories.records import Message
 from tools.images.tool import GenerateImageTool
+
+NEGATIVE_TAG = re.compile(r"(?:^|,)\s*-([^\W\d][^,]*)")  # such as "-glasses"; "-1::hat::" is a weight at NovelAI
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,15 @@ class PhysicalAppearanceSource:
             return []
         looks = [(turn.persona.name, turn.persona.image_tags)]
         looks += [(material.transcript.label(member), tags) for member, tags in present]
-        lines = fitting(
-            (room.texts("media.appearance", name=name, tags=one_line(tags)) for name, tags in looks if tags), tokens
-        )
+        lines = fitting((_describe(room.texts, name, one_line(tags)) for name, tags in looks if tags), tokens)
         return [PromptMessage("user", "\n".join(lines))] if lines else []
+
+
+def _describe(texts: Texts, name: str, tags: str) -> str:
+    if not (unwanted := NEGATIVE_TAG.findall(tags)):
+        return texts("media.appearance", name=name, tags=tags)
+    wanted = NEGATIVE_TAG.sub("", tags).strip(", ")
+    return texts("media.appearance_with_negatives", name=name, tags=wanted, negative=", ".join(unwanted))
 
 
 def _present(known: Sequence[MemberImageTags], material: Material) -> list[MemberImageTags]:

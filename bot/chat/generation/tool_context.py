@@ -58,4 +58,5 @@ class TurnContextFactory:
                 room, [Asker(each, turn.record.role) for each in members]
             ),
             question="\n".join(each.text for each in turn.record.questions),
+            question_id=turn.record.question_id,
         )

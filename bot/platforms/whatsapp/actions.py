@@ -11,7 +11,7 @@ from tools import OutgoingFile
 
 PICTURE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"GIF8")
 AUDIO_TYPES = ("audio/aac", "audio/amr", "audio/mpeg", "audio/mp4", "audio/ogg")
-LARGEST_IMAGE, LARGEST_AUDIO = 5_000_000, 16_000_000
+LARGEST_IMAGE, LARGEST_AUDIO, LARGEST_VIDEO = 5_000_000, 16_000_000, 16_000_000
 
 
 class WhatsAppActionsBase(PlatformActions, ABC):
@@ -36,11 +36,13 @@ class WhatsAppActionsBase(PlatformActions, ABC):
 
 
 def kind_of(file: OutgoingFile) -> str:
-    """Return "image" or "audio" if WhatsApp would show or play the file, and otherwise "document"."""
+    """Return "image", "audio" or "video" if WhatsApp would show or play the file, and otherwise "document"."""
     if file.media_type in ("image/png", "image/jpeg") and len(file.data) <= LARGEST_IMAGE:
         return "image"
     if file.media_type.partition(";")[0] in AUDIO_TYPES and len(file.data) <= LARGEST_AUDIO:
         return "audio"
+    if file.media_type == "video/mp4" and len(file.data) <= LARGEST_VIDEO:
+        return "video"
     return "document"
 
 

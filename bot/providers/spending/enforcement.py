@@ -34,6 +34,7 @@ HELD_FOR = 2 * MINUTE
 RENEWAL_SECONDS = 30
 POLL_SECONDS = 0.25  # for the holds of other processes
 RETRY_AT_LIMIT_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
+LAPSED = 1  # as the end of a hold: its estimate counts as spent, and it can still be settled
 FREE_CALL = UsageFigures(calls=1)
 
 
@@ -133,8 +134,7 @@ class SpendingAccount:
         `likely` is charged if the process dies. Where no limit applies, nothing is written before the call.
         """
         meter, cost, renewing = self.meter, PendingCost(most), None
-        key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
-        charge = UsageCharge(key, self.spender, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
+        charge = self._new_charge(purpose, model, payer, likely or most, most)
         if limits := [*await self.limits_on(payer, most), *stricter]:
             charge = await meter.reserve(self.store, charge, limits, stops_near)
             renewing = asyncio.create_task(meter.renew_hold(self.store, charge))
@@ -147,6 +147,21 @@ class SpendingAccount:
             if renewing:
                 renewing.cancel()
             meter.settle(self.store, charge, cost.figures)
+
+    async def reserve_for_job(self, rate: BillingRate, units: float) -> str:
+        """Book the price of work that outlasts its turn, and return the id with which to close the charge.
+
+        All of it must fit the budgets, or this raises `OverBudget`. It counts as spent from now on, because a hold
+        would keep replies waiting for minutes, and would lapse in a restart.
+        """
+        price = for_units(rate, units)._replace(calls=0)  # the tool's own call is counted
+        limits = [
+            replace(limit, amount=limit.amount - price.of(limit.unit) + 1)
+            for limit in await self.limits_on(Payer.OPERATOR, price)
+        ]
+        charge = self._new_charge(rate.purpose, rate.model, Payer.OPERATOR, price, price)
+        await self.store.ledger.renew(await self.meter.reserve(self.store, charge, limits, stops_near=False), LAPSED)
+        return charge.id
 
     async def limits_on(self, payer: Payer, most: UsageFigures) -> list[SpendingLimit]:
         """Return the limits that count this call.
@@ -161,6 +176,12 @@ class SpendingAccount:
         limits = await self.meter.caps.limits(self.store, self.spender) if limits is None else limits
         now = self.meter.clock()
         return await self.store.ledger.limit_statuses(limits, self.spender, now // DAY, now) if limits else []
+
+    def _new_charge(
+        self, purpose: str, model: str, payer: Payer, likely: UsageFigures, most: UsageFigures
+    ) -> UsageCharge:
+        key = f"{self.meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
+        return UsageCharge(key, self.spender, self.turn_id, purpose, model, payer, self.meter.today, likely, most)
 
 
 def longest_reached_limit(statuses: Sequence[LimitStatus]) -> SpendingLimit | None:

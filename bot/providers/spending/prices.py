@@ -13,6 +13,7 @@ MAX_CALL_DOLLARS = 1000  # US dollars, so that no absurd price that a group regi
 ASSUMED_INPUT, ASSUMED_OUTPUT, ASSUMED_EMBEDDING = 2.0, 10.0, 0.15
 ASSUMED_SPEECH = 100.0  # for a million characters
 ASSUMED_TRANSCRIPTION = 0.006  # for a minute
+ASSUMED_VIDEO = 0.4  # for a second
 ASSUMED_PICTURE, ASSUMED_SEARCH, ASSUMED_FETCH = 0.05, 0.005, 0.002  # for one
 
 

@@ -57,6 +57,7 @@ LEFT_OUT = {
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
     **dict.fromkeys(("gaps", "backfills", "backfill_conversations"), "how far this installation has read"),
+    "video_jobs": "only this installation's service knows them",
     **dict.fromkeys(("cooldowns", "limit_notices"), "they run out"),
     **dict.fromkeys(("bridges", "bridge_offers", "bridge_arrivals", "bridge_copies"), "it takes both sides' consent"),
     **dict.fromkeys(

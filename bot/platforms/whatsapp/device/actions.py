@@ -34,7 +34,12 @@ from tools import Ability, OutgoingFile
 
 PacedSend = Callable[[str, Callable[[NewClient], wire.SendResponse]], Awaitable[str]]
 CAPABILITIES = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.POLL}), LARGEST_DOCUMENT)
-MEDIA_TYPES = {"image": MediaType.MediaImage, "audio": MediaType.MediaAudio, "document": MediaType.MediaDocument}
+MEDIA_TYPES = {
+    "image": MediaType.MediaImage,
+    "audio": MediaType.MediaAudio,
+    "video": MediaType.MediaVideo,
+    "document": MediaType.MediaDocument,
+}
 OPUS_SAMPLES_A_SECOND = 48_000
 LONGEST_POLL_QUESTION = 255
 
@@ -104,7 +109,7 @@ class WhatsAppDeviceActions(WhatsAppActionsBase):
 def _kind_specific_fields(kind: str, file: OutgoingFile, caption: str) -> dict[str, object]:
     if kind == "document":
         return {"fileName": file.name, "caption": caption or None}
-    if kind == "image":
+    if kind in ("image", "video"):
         return {"caption": caption or None}
     if not is_voice_note(file):
         return {}

@@ -30,7 +30,7 @@ REFUSED = (
     Disposition.OVER_BUDGET,
     Disposition.QUEUE_FULL,
 )
-SAFE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "audio/")
+SAFE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "audio/", "video/mp4")
 
 
 class Notice(NamedTuple):
@@ -219,7 +219,7 @@ def caption_and_file_name(message: Message) -> tuple[str, str]:
 
 
 def media_type_of(file_name: str) -> str:
-    """The type of a picture or a sound. Any other file gets one that no browser shows or runs."""
+    """The type of a picture, a sound or a video. Any other file gets one that no browser shows or runs."""
     guessed = mimetypes.guess_type(file_name)[0] or ("image/webp" if file_name.endswith(".webp") else "")
     return guessed if guessed.startswith(SAFE_TYPES) else "application/octet-stream"
 

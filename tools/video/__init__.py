@@ -1,0 +1,1 @@
+"""Holds the tool `generate_video` and its back ends."""
