@@ -173,6 +173,7 @@ class Environment(BaseSettings):
 
     video_provider: Annotated[Literal["veo", "comfyui"], Lower] | None = None
     video_base_url: HttpUrl | None = None
+    video_project: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = None
     video_model: str | None = None
     video_api_key: Secret | None = None
     video_price: Dollars | None = None

@@ -77,13 +77,14 @@ class VideoJobWorker:
         """Return whether the job is over. Raises `PlatformUnavailable` if its post has to be tried again."""
         outcome = await self._poll(job)
         if isinstance(outcome, FinishedVideo):
-            async with self._downloads:
-                if isinstance(downloaded := await self._download(outcome), bytes):
-                    await store.ledger.close(job.charge_id, is_billed=True)
-                    if post := await self._post_for(store, job):
-                        await post.deliver(downloaded)
-                    return True
-            outcome = downloaded
+            outcome = await self._download(outcome)
+        if isinstance(outcome, bytes):
+            if is_mp4(outcome):
+                await store.ledger.close(job.charge_id, is_billed=True)
+                if post := await self._post_for(store, job):
+                    await post.deliver(await asyncio.to_thread(without_metadata, outcome))
+                return True
+            outcome = VideoFailure.UNUSABLE
         if not outcome:
             if job.late_polls < MOST_LATE_POLLS:
                 return False
@@ -94,7 +95,7 @@ class VideoJobWorker:
             await post.tell(post.room.texts(f"media.video.failed.{outcome}"))
         return True
 
-    async def _poll(self, job: VideoJob) -> FinishedVideo | VideoFailure | None:
+    async def _poll(self, job: VideoJob) -> bytes | FinishedVideo | VideoFailure | None:
         if not job.operation:
             return VideoFailure.UNCONFIRMED
         try:
@@ -106,13 +107,12 @@ class VideoJobWorker:
     async def _download(self, video: FinishedVideo) -> bytes | VideoFailure | None:
         """Return the file, or None if it is worth another try."""
         try:
-            async with asyncio.timeout(REQUEST_SECONDS):
-                data = await self.backend.client.get_following_redirects(video.path)
+            async with self._downloads, asyncio.timeout(REQUEST_SECONDS):
+                return await self.backend.client.get_following_redirects(video.path)
         except Refusal as refusal:
             return VideoFailure.UNUSABLE if refusal.values["fault"] in ("garbled", "rejected") else None
         except TimeoutError:
             return None
-        return await asyncio.to_thread(without_metadata, data) if is_mp4(data) else VideoFailure.UNUSABLE
 
     async def _post_for(self, store: GroupStore, job: VideoJob) -> "VideoPost | None":
         """Return None if the chat has left the group, or nobody waits for the video any more."""

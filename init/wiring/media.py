@@ -34,6 +34,7 @@ F = TypeVar("F", bound=StrEnum)
 COMFYUI_URL = "http://127.0.0.1:8188"
 DEFAULT_VIDEO_SECONDS = (4,)
 SIZE = re.compile(r"([1-9]\d{1,3})x([1-9]\d{1,3})")
+VEO_VERSION = re.compile(r"(/v1\w*)?/*$")
 ENDPOINT_PATH = re.compile(r"(/images/generations|/ai/generate-image|/audio/\w+)?/*$")  # people paste the whole address
 
 
@@ -128,9 +129,15 @@ def _veo(environment: Environment, durations: tuple[int, ...], client: LazyClien
         raise SetupError("media.operator.veo_limits", seconds=", ".join(map(str, veo.DURATIONS)))
     key = environment.video_api_key
     credentials = {"x-goog-api-key": _required(key.get_secret_value() if key else None, "VIDEO_API_KEY")}
-    root = (environment.video_base_url or veo.BASE_URL).rstrip("/").removesuffix("/v1beta")
-    service = replace(_service(f"{root}/v1beta", credentials, client), largest_answer=LARGEST_VIDEO)
-    return veo.VeoBackend(service, (environment.video_model or veo.DEFAULT_MODEL).removeprefix("models/"), durations)
+    root = VEO_VERSION.sub("", environment.video_base_url or veo.VERTEX_URL)
+    kind: type[veo.VertexVeoBackend | veo.GeminiVeoBackend]
+    if environment.video_base_url and not environment.video_project:
+        kind, path = veo.GeminiVeoBackend, "/v1beta"
+    else:
+        project = _required(environment.video_project, "VIDEO_PROJECT")
+        kind, path = veo.VertexVeoBackend, f"/v1/projects/{project}/locations/{veo.VERTEX_LOCATION}/publishers/google"
+    service = MediaApiClient(client(), root + path, credentials, LARGEST_VIDEO)
+    return kind(service, (environment.video_model or veo.DEFAULT_MODEL).removeprefix("models/"), durations)
 
 
 def _comfyui_videos(environment: Environment, durations: tuple[int, ...], client: LazyClient) -> VideoBackend:

@@ -1,5 +1,6 @@
 """Pictures, videos and voice messages, from their back ends to every platform."""
 
+from tests.contract.drivers import Terminal
 from tests.contract.test_conversations import everywhere
 from tests.media.conftest import studio, veo  # noqa: F401
 from tests.media.studio import OPUS
@@ -12,6 +13,8 @@ async def test_the_tools_and_the_command_deliver_what_the_back_end_made(stage, s
     stage.more_variables |= studio.openai_images() | studio.openai_speech() | veo.variables
     [on] = await start(kind)
     chat = await on.open("Family")
+    if kind is Terminal:
+        stage.bot.intake.serve_workspace(chat.workspace.id)  # as `kith chat` does
     await on.command(chat, "Ben", "imagine", prompt="a red hen")
     model.will(Calls("generate_image", {"prompt": "a fox"}))
     model.will(Calls("generate_voice_message", {"script": "Here is your fox."}))

@@ -21,8 +21,9 @@ def mp4(frames=b"frames", tags=b""):
     return box(b"ftyp", b"isom\0\0\2\0isomavc1") + box(b"mdat", frames) + box(b"moov", index)
 
 
-def google_error(code, status, message):
-    return json_response({"error": {"code": code, "message": message, "status": status}}, code)
+def google_error(code, status, message, reason=None):
+    details = [{"reason": reason}] if reason else []
+    return json_response({"error": {"code": code, "message": message, "status": status, "details": details}}, code)
 
 
 class NovelAI:
@@ -72,7 +73,9 @@ class NovelAI:
 
 
 class Veo:
-    """The Gemini API, and on a second port the storage that its downloads are redirected to."""
+    """Vertex AI and the Gemini API, and on a second port the storage that the latter redirects its downloads to."""
+
+    VERTEX = "/v1/projects/harbour/locations/us-central1/publishers/google/models/{model}"
 
     def __init__(self):
         self.orders, self.storage_requests, self.video = [], [], mp4()
@@ -84,12 +87,14 @@ class Veo:
         @web.middleware
         async def authorised(request, handler):
             if request.headers.get("x-goog-api-key") != KEY:
-                return google_error(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key.")
+                return google_error(400, "INVALID_ARGUMENT", "API key not valid.", "API_KEY_INVALID")
             if not request.match_info.get("model", "veo-3.1-").startswith("veo-3.1-"):
                 return google_error(404, "NOT_FOUND", "Model is not found")
             return await handler(request)
 
         routes = [
+            web.post(f"{self.VERTEX}:predictLongRunning", self._predict),
+            web.post(f"{self.VERTEX}:fetchPredictOperation", self._operation),
             web.post("/v1beta/models/{model}:predictLongRunning", self._predict),
             web.get("/v1beta/models/{model}", self._model),
             web.get("/v1beta/models/{model}/operations/{id}", self._operation),
@@ -98,7 +103,8 @@ class Veo:
         ]
         self.runner, self.address = await start_server(routes, middlewares=[authorised], client_max_size=1 << 25)
         self.storage_runner, self._storage = await start_server([web.get("/blob", self._blob)])
-        self.variables = {"VIDEO_PROVIDER": "veo", "VIDEO_BASE_URL": self.address, "VIDEO_API_KEY": KEY}
+        self.gemini = {"VIDEO_PROVIDER": "veo", "VIDEO_BASE_URL": self.address, "VIDEO_API_KEY": KEY}
+        self.variables = self.gemini | {"VIDEO_PROJECT": "harbour"}
 
     async def _model(self, request):
         name = f"models/{request.match_info['model']}"
@@ -106,8 +112,11 @@ class Veo:
 
     async def _predict(self, request):
         order, model = await request.json(), request.match_info["model"]
+        if not order.get("instances"):
+            return google_error(400, "INVALID_ARGUMENT", "Empty instances.")
         [instance], given = order["instances"], order["parameters"]
         known = {"aspectRatio", "durationSeconds", "resolution", "sampleCount"}
+        known |= {"generateAudio"} if "/projects/" in request.path else set()
         if (
             given.keys() - known - (set() if "lite" in model else {"negativePrompt"})
             or given.get("durationSeconds", 8) not in (4, 6, 8)
@@ -118,10 +127,13 @@ class Veo:
             return google_error(400, "INVALID_ARGUMENT", "The request is not supported by this model.")
         self.orders.append(instance | given)
         await self.answers.wait()
-        return json_response({"name": f"models/{model}/operations/op{len(self.orders)}"})
+        resource = request.path.split("/", 2)[2].removesuffix(":predictLongRunning")
+        return json_response({"name": f"{resource}/operations/op{len(self.orders)}"})
 
     async def _operation(self, request):
-        state = {"name": request.path.removeprefix("/v1beta/")}
+        is_vertex = request.method == "POST"
+        state = {"name": (await request.json())["operationName"] if is_vertex else request.path.split("/", 2)[2]}
+        assert f"models/{request.match_info['model']}/operations/" in state["name"]
         match self.ends_as:
             case None:
                 return json_response(state)
@@ -133,10 +145,14 @@ class Veo:
                 return json_response(state | {"done": True, "error": {"code": 13, "message": "Internal issue."}})
             case "filtered":
                 result = {"raiMediaFilteredCount": 1, "raiMediaFilteredReasons": ["It shows a real person."]}
+            case _ if is_vertex:
+                encoded = base64.b64encode(self.video).decode()
+                result = {"videos": [{"bytesBase64Encoded": encoded, "mimeType": "video/mp4"}]}
             case _:
                 uri = "https://generativelanguage.googleapis.com/v1beta/files/abc123:download?alt=media"
                 result = {"generatedSamples": [{"video": {"uri": uri}}]}
-        return json_response(state | {"done": True, "response": {"generateVideoResponse": result}})
+        response = result if is_vertex else {"generateVideoResponse": result}
+        return json_response(state | {"done": True, "response": response})
 
     async def _to_download(self, request):
         assert request.query["alt"] == "media"

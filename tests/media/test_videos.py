@@ -1,4 +1,5 @@
 from bot.core.clock import DAY, HOUR, MINUTE
+from bot.core.platform.errors import MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.jobs.videos import MOST_LATE_POLLS
 from init.checks.media import check_videos
 from repositories.spending.records import DOLLAR
@@ -36,7 +37,8 @@ def kept(world):
 
 
 async def test_a_video_is_paid_for_once_and_posted_once_across_restarts(stage, veo):
-    variables = veo.variables | {"VIDEO_SECONDS": "4,8", "BUDGET_GROUP": "$1/day"}
+    variables = veo.gemini | {"VIDEO_MODEL": "veo-3.1-fast-generate-001", "VIDEO_SECONDS": "4,8"}
+    variables["BUDGET_GROUP"] = "$1/day"
     await stage.start(**variables)
     await stage.configure(image_negative_tags="text")
     veo.ends_as = None
@@ -64,8 +66,8 @@ async def test_a_video_is_paid_for_once_and_posted_once_across_restarts(stage, v
     [(name, data)] = sent(stage)
     assert (data, len(veo.orders), spent(stage)) == (veo.video, 1, 0.8)
     assert stage.query("SELECT 1 FROM charges WHERE held_until > 0") == []
-    assert KEY not in str([request.headers for request in veo.storage_requests])
-    assert name in (await stage.prompt()).text
+    assert {KEY in str(request.headers) for request in veo.storage_requests} == {False}
+    assert name in await stage.prompt()
 
 
 async def test_each_failure_is_told_once_and_only_what_may_be_billed_stays_charged(stage, veo):
@@ -104,14 +106,15 @@ async def test_a_request_that_a_crash_cut_off_is_not_made_again(stage, veo):
     await stage.start(**veo.variables)
     await wait(stage)
 
-    assert (len(veo.orders), spent(stage)) == (1, 0.4)
+    assert (len(veo.orders), spent(stage)) == (1, 0.2)
     assert "interrupted" in stage.general.replies[-1].text
 
 
 async def test_nothing_is_posted_for_a_request_that_was_withdrawn(stage, veo):
     await stage.start(**veo.variables)
     await film(stage)
-    await stage.click(stage.general.replies[-1], "↻", stage.ben)
+    stage.discord.click(stage.general.replies[-1], "↻", stage.ben)
+    await stage.settle()
     question, _ = await film(stage)
     stage.discord.delete(question)
     await film(stage, stage.cleo)
@@ -124,24 +127,46 @@ async def test_nothing_is_posted_for_a_request_that_was_withdrawn(stage, veo):
     await stage.command(stage.ada, "group unlink")
     before = len(stage.general.replies)
     await wait(stage)
-    assert (len(stage.general.replies), len(veo.orders), spent(stage)) == (before, 4, 1.6)
+    assert (len(stage.general.replies), len(veo.orders), spent(stage)) == (before, 4, 0.8)
     assert stage.query("SELECT 1 FROM video_jobs WHERE due_at IS NOT NULL") == []
 
 
 async def test_a_video_too_large_to_post_is_kept_for_a_week_or_until_erasure(stage, veo):
     await stage.start(**veo.variables)
-    veo.video = mp4(bytes(11 << 20))
+    veo.video = mp4(bytes(21 << 20))
     await film(stage)
     await film(stage, stage.cleo)
     await wait(stage)
 
-    assert "at 11.1 MB it is too large for this chat, which takes 10 MB" in stage.general.replies[-1].text
+    assert "at 21.1 MB it is too large for this chat, which takes 20 MB" in stage.general.replies[-1].text
     assert kept(stage) == [veo.video] * 2
     await stage.command(stage.ben, "privacy erase", confirm=True)
     assert len(kept(stage)) == 1
     stage.clock.advance(7 * DAY)
     await stage.run_periodic_task("housekeeping")
     assert (kept(stage), stage.query("SELECT 1 FROM video_jobs")) == ([], [])
+
+
+async def test_a_send_that_fails_is_tried_again_without_a_second_order(stage, veo, monkeypatch):
+    await stage.start(**veo.variables)
+    actions = stage.bot.intake.platforms["discord"].actions
+    send_file, errors = actions.send_file, [MessageNotSent(), PlatformUnavailable(), None, PlatformRefused()]
+
+    async def failing(*arguments, **options):
+        if error := errors.pop(0):
+            raise error
+        return await send_file(*arguments, **options)
+
+    monkeypatch.setattr(actions, "send_file", failing)
+    await film(stage)
+    for _ in range(4):
+        await wait(stage)
+    assert (len(sent(stage)), len(veo.orders), kept(stage)) == (1, 1, [])
+
+    await film(stage)
+    await wait(stage)
+    assert "could not post it" in stage.general.replies[-1].text
+    assert kept(stage) == [veo.video]
 
 
 async def test_comfyui_gives_the_video_of_either_saving_node_without_its_graph(stage, comfyui, tmp_path):
@@ -168,10 +193,13 @@ async def test_doctor_checks_videos_without_making_one(veo, comfyui, tmp_path):
         ({"LLM_PROVIDER": "gemini", "LLM_MODEL": "gemini", "LLM_API_KEY": KEY}, "off."),
         ({"VIDEO_API_KEY": KEY}, "VIDEO_PROVIDER is not set"),
         ({"VIDEO_PROVIDER": "veo"}, "VIDEO_API_KEY is not set"),
-        (veo.variables, "4 seconds counts as $0.40"),
+        (veo.variables, "4 seconds counts as $0.20"),
         (veo.variables | {"VIDEO_PRICE": "0.25"}, "counts as $1.00"),
         (veo.variables | {"VIDEO_API_KEY": "another-key"}, "Check VIDEO_API_KEY"),
         (veo.variables | {"VIDEO_MODEL": "veo-2"}, "Check VIDEO_MODEL"),
+        ({"VIDEO_PROVIDER": "veo", "VIDEO_API_KEY": KEY}, "VIDEO_PROJECT is not set"),
+        (veo.gemini, "No video was made"),
+        (veo.gemini | {"VIDEO_MODEL": "veo-2"}, "does not list veo-2"),
         (veo.variables | {"VIDEO_SECONDS": "5"}, "only these lengths"),
     ):
         assert said in await finding(check_videos, variables)

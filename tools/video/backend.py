@@ -75,8 +75,8 @@ class VideoBackend(Protocol):
     async def start(self, request: VideoRequest) -> str:
         """Start an operation, and return its id. Only this call costs anything."""
 
-    async def poll(self, operation: str) -> FinishedVideo | VideoFailure | None:
-        """Return how an operation has ended, or None while it runs."""
+    async def poll(self, operation: str) -> bytes | FinishedVideo | VideoFailure | None:
+        """Return an operation's video, where that is, or why there is none. None while it runs."""
 
     async def cancel(self, operation: str) -> None:
         """Withdraw an operation, as far as the service allows."""
