@@ -13,6 +13,7 @@ from locales import Refusal
 from repositories.provenance import Provenance
 from repositories.work.videos import VideoJob
 from tools.context import BillingRate, TurnContext, UnbilledRefusal
+from tools.media.client import ServiceNotReached
 from tools.video.backend import VideoBackend, VideoRequest
 
 POLL_INTERVAL = 10 * SECOND
@@ -38,9 +39,13 @@ class VideoService:
             job = await self._reserve(room, turn, rate, request.seconds)
             try:
                 operation = await backend.start(request)
-            except Refusal as refusal:
-                await room.store.ledger.close(job.charge_id, is_billed=not isinstance(refusal, UnbilledRefusal))
-                await (jobs.remove(job.turn_id) if isinstance(refusal, UnbilledRefusal) else jobs.end(job))
+            except (UnbilledRefusal, ServiceNotReached):
+                await room.store.ledger.close(job.charge_id, is_billed=False)
+                await jobs.remove(job.turn_id)
+                raise
+            except Refusal:  # the service may have begun all the same
+                await room.store.ledger.close(job.charge_id, is_billed=True)
+                await jobs.end(job)
                 raise
             await asyncio.shield(jobs.note_operation(job, operation, self.meter.clock() + POLL_INTERVAL))
         return True

@@ -1,6 +1,6 @@
 """Pictures, videos and voice messages, from their back ends to every platform."""
 
-from tests.contract.drivers import Terminal
+from tests.contract.drivers import CloudApi, LinkedDevice, Terminal
 from tests.contract.test_conversations import everywhere
 from tests.media.conftest import studio, veo  # noqa: F401
 from tests.media.studio import OPUS
@@ -24,3 +24,6 @@ async def test_the_tools_and_the_command_deliver_what_the_back_end_made(stage, s
 
     assert [data for _, data in on.files(chat)] == [studio.picture, studio.picture, OPUS, veo.video]
     assert studio.orders[0]["prompt"] == "a red hen"
+    if kind in (CloudApi, LinkedDevice):
+        last = chat.sent[-1]
+        assert last["type"] == "video" if kind is CloudApi else last.message.HasField("videoMessage")

@@ -12,6 +12,8 @@ from bot.commands.framework.call import Reply
 from bot.core.clock import HOUR, MINUTE
 from repositories.turns.chat_state import ChatStateRepository
 from tests.actions.support import ARCHIVE, PICTURE, Share, answer_status_with
+from tests.media.conftest import veo  # noqa: F401
+from tests.media.test_videos import wait
 from tests.support.loopback import HANG_TIMEOUT, eventually
 from tests.support.model import Calls, Cut, Finishes, Gate, Refuses
 
@@ -179,6 +181,16 @@ async def test_a_button_acts_for_whoever_got_it_and_one_who_opts_out_gets_a_sent
 
     assert [words in " ".join(entries(refused)) for words in ("marzipan", "nougat", "Still")] == [False, True, False]
     assert ("Chidi has opted out" in refused.notice, refused.soup.textarea.text) == (True, "Still here")
+
+
+async def test_a_video_plays_in_the_chat_once_it_is_made(stage, admin, veo):  # noqa: F811
+    await stage.start(**veo.variables)
+    stage.model.will(Calls("generate_video", {"prompt": "a fox runs"}))
+    await admin.say("Ana", "Film a fox")
+    await wait(stage)
+
+    video = await admin.open((await admin.open("playground")).soup.select_one("video")["src"])
+    assert (video.body, video.headers["Content-Type"]) == (veo.video, "video/mp4")
 
 
 async def test_sources_and_files_show_only_while_the_viewer_may_read_them(stage, admin, new_tab, monkeypatch):

@@ -93,6 +93,10 @@ async def test_each_failure_is_told_once_and_only_what_may_be_billed_stays_charg
         [notice] = stage.general.replies[before:]
         assert (said in notice.text, spent(stage)) == (True, total)
 
+    await veo.runner.cleanup()
+    assert "cannot be reached" in (await film(stage))[1]
+    assert spent(stage) == 4.8
+
 
 async def test_a_request_that_a_crash_cut_off_is_not_made_again(stage, veo):
     await stage.start(**veo.variables)

@@ -26,6 +26,10 @@ CONTENT_RULES = ("moderation_blocked", "content_policy_violation")
 ERROR_KEYS = ("code", "status", "message", "msg", "details", "exception_message")  # none echoes the request
 
 
+class ServiceNotReached(Refusal):
+    """No connection could be made, so this request was surely not received."""
+
+
 def log_failure(fault: str, cause: object) -> None:
     log.warning("media_not_made", extra={"fields": {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}})
 
@@ -93,7 +97,10 @@ class MediaApiClient:
                     if len(body) > self.largest_answer:
                         raise media_error("garbled", f"more than {self.largest_answer} bytes")
         except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError) as error:  # the transport lets some through
-            raise media_error("unreachable", f"{type(error).__name__} from {httpx.URL(self.base_url).host}") from None
+            refusal = media_error("unreachable", f"{type(error).__name__} from {httpx.URL(self.base_url).host}")
+            if isinstance(error, httpx.ConnectError) or isinstance(error.__cause__, aiohttp.ClientConnectorError):
+                raise ServiceNotReached("media.failed.unreachable", **refusal.values) from None
+            raise refusal from None
         return response, bytes(body)
 
 

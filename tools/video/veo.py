@@ -68,7 +68,7 @@ class VeoBackend(ABC):
                 return VideoFailure.FILTERED if CONTENT_RULES.search(said) else VideoFailure.FAILED
             return (self._video_in(state["response"]) or VideoFailure.FILTERED) if state.get("done") else None
 
-    async def cancel(self, operation: str) -> None:
+    async def cancel(self, operation: str) -> None:  # noqa: B027
         """Do nothing: Veo cannot be stopped."""
 
     @abstractmethod
