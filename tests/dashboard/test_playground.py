@@ -277,7 +277,7 @@ async def test_a_restart_finishes_a_reply_in_its_place_and_says_which_command_it
 
 
 async def test_what_a_rewind_hides_is_marked_and_cannot_be_redone_until_it_is_undone(stage, admin):
-    for question in ("One", "Two"):
+    for question in ("Harbour", "Troll"):
         await admin.say("Ana", question)
     link = (await admin.open("playground")).soup.select("article.entry-bot .meta a")[0]["href"]
     await admin.say("Ana", f"/scene rewind {link}")
@@ -285,6 +285,8 @@ async def test_what_a_rewind_hides_is_marked_and_cannot_be_redone_until_it_is_un
     page = await admin.open("playground")
     assert ["Hidden by a rewind" in each for each in entries(page)] == [False, False, True, True, False]
     assert len(page.soup.select("article .redo")) == 1
+    for word, hits in (("Harbour", 1), ("Troll", 0)):
+        assert len((await admin.open("history", q=word)).soup.select("article .said")) == hits
 
     await admin.say("Ana", "", pressed=page.soup.select("article.entry-answer button")[-1]["value"])
     page = await admin.open("playground")
