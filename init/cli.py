@@ -17,6 +17,7 @@ from repositories.db.database import StorageError
 
 DEFAULT_GROUP = "home"
 INTERRUPTED = 130
+CONNECTING = ("run", "playground", "doctor")  # the subcommands that use the secrets of plugins' platforms
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,7 +47,11 @@ def _run(argv: Sequence[str] | None) -> int:
         secrets = environment.secrets
         if not arguments.subcommand:
             arguments = parser.parse_args(["run" if environment.has_a_platform else "chat"])
-        configure_logging(environment, catalog.operator, "info" if arguments.subcommand == "run" else "warning")
+        if arguments.subcommand in CONNECTING:
+            secrets += environment.registry.secrets
+        configure_logging(
+            environment, catalog.operator, "info" if arguments.subcommand == "run" else "warning", secrets
+        )
         subcommand = importlib.import_module(f"init.subcommands.{arguments.subcommand}")
         return int(interpreter.run(subcommand.main(arguments, environment, catalog)))
     except (SetupError, Refusal) as error:

@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, parse_budget
-from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from bot.providers.catalogue import Dollars
-from bot.providers.registry import PROVIDERS
-from init.env_file import ENV_FILE, EnvFile, EnvFileLine, process_variables
+from bot.providers.registry import PROVIDERS, ModelProvider
+from init.env_file import ENV_FILE, EnvFile, process_variables
 from init.misspellings import meant_in_file, meant_in_process
 from locales import SetupError
 from repositories.db.engines import POSTGRES_SCHEMES
@@ -21,11 +21,17 @@ from repositories.spending.records import Whose
 from repositories.vault import SHORTEST_KEY
 from tools.guard import parse_allowed_host
 
+if TYPE_CHECKING:
+    from bot.plugins.discovery import BrokenPlugin
+    from bot.plugins.plugin import Plugin
+    from init.registry import Registry
+
 LIBRARY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "DDGS_PROXY", "HF_HOME", "HF_TOKEN")
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 OPENAI_URL = "https://api.openai.com/v1"
 GRAPH_URL = "https://graph.facebook.com/v23.0"
 BRAVE_URL = "https://api.search.brave.com/res/v1"
+FOLDERS = ("data_dir", "plugins_dir")  # the settings that say where the plugins are
 PHONE_NUMBER_LENGTHS = range(7, 16)  # a Discord id has at least 17 digits
 
 
@@ -56,12 +62,6 @@ def _fit_for_a_header(secret: SecretStr) -> SecretStr:
     if not (value.isascii() and value.isprintable()):
         raise ValueError("it has characters that no key has; copy it again")
     return secret
-
-
-def _provider(name: str) -> str:
-    if name not in (known := [*PROVIDERS, "local"]):
-        raise ValueError(f"it must be one of {', '.join(known)}")
-    return name
 
 
 def _budget(typed: str) -> str:
@@ -116,7 +116,7 @@ class Environment(BaseSettings):
     api_token: Secret | None = None
     public_url: HttpUrl | None = None
 
-    llm_provider: Annotated[str, Lower, AfterValidator(_provider)] | None = None
+    llm_provider: Annotated[str, Lower] | None = None
     llm_base_url: HttpUrl | None = None
     llm_model: str | None = None
     llm_background_model: str | None = None
@@ -202,6 +202,9 @@ class Environment(BaseSettings):
     log_format: Annotated[Literal["text", "json"], Lower] = "text"
     log_message_text: bool = False
 
+    _variables: Mapping[str, str] = PrivateAttr(default_factory=dict)  # all that are set, for plugins to read theirs
+    _plugins: "Sequence[Plugin | BrokenPlugin] | None" = PrivateAttr(None)  # in place of those that are installed
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.postgres_url and not self.postgres_url.startswith(POSTGRES_SCHEMES):
@@ -217,11 +220,41 @@ class Environment(BaseSettings):
             raise SetupError("operator.environment.no_base_url")
         return self
 
-    def connections(self, platform: str) -> list[str]:
-        """Name the leases that a process must hold to run this platform: one for each connection."""
-        if platform == "discord":
-            return [f"discord shard {shard}" for shard in sorted(self.shard_ids or range(self.shard_count or 1))]
-        return [platform]
+    def extended(self, variables: Mapping[str, str], plugins: "Sequence[Plugin | BrokenPlugin] | None" = None) -> Self:
+        """Return a copy that knows the plugins' variables, and that has these plugins if any are given."""
+        copy = self.model_copy()
+        copy.__dict__.pop("registry", None)
+        copy._variables, copy._plugins = variables, plugins
+        return copy
+
+    @cached_property
+    def registry(self) -> "Registry":
+        """The providers, formats and platforms. Plugins load only now, so a command such as `kith backup` runs none."""
+        from bot.plugins.discovery import discover
+        from init.registry import Registry
+
+        return Registry(self, discover(self.plugins_folder) if self._plugins is None else self._plugins)
+
+    @property
+    def plugins(self) -> "Sequence[Plugin | BrokenPlugin]":
+        return self.registry.plugins
+
+    def variable(self, name: str) -> str:
+        """Return a variable's value, or an empty string, whether it is Kith's or a plugin's."""
+        if name.lower() not in Environment.model_fields:
+            return self._variables.get(name, "").strip()
+        value = getattr(self, name.lower())
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value or "")
+
+    def named_provider(self) -> ModelProvider:
+        """Return the provider that `LLM_PROVIDER` names. Raises `SetupError`."""
+        from bot.plugins.discovery import BrokenPlugin
+
+        if provider := self.registry.providers.get(self.llm_provider or ""):
+            return provider
+        problem = f"it must be one of {', '.join(self.registry.providers)}, local"
+        problem += "".join(f" ({each.name}: {each.cause})" for each in self.plugins if isinstance(each, BrokenPlugin))
+        raise SetupError("operator.environment.invalid", name="LLM_PROVIDER", problem=problem)
 
     @property
     def postgres_url(self) -> str | None:
@@ -243,19 +276,8 @@ class Environment(BaseSettings):
 
     @property
     def platforms(self) -> list[str]:
-        """The platforms that are set up, even in part, each by the name of its module in `init.platforms`."""
-        signs: dict[str, list[object]] = {
-            "discord": [self.discord_token],
-            "whatsapp_device": [WhatsAppSessionFiles(self.data_dir).was_paired],
-            "whatsapp_cloud": [
-                self.whatsapp_token,
-                self.whatsapp_phone_id,
-                self.whatsapp_app_secret,
-                self.whatsapp_verify_token,
-            ],
-            "matrix": [self.matrix_homeserver, self.matrix_token],
-        }
-        return [name for name, given in signs.items() if any(given)]
+        """The names of the platforms that are set up, even in part."""
+        return [name for name, spec in self.registry.platforms.items() if self.registry.is_set_up(spec)]
 
     @property
     def has_a_platform(self) -> bool:
@@ -288,19 +310,24 @@ def load_environment(env_file: Path = ENV_FILE) -> Environment:
     file, process = EnvFile(env_file), process_variables()
     lines, names = file.lines(), [name.upper() for name in Environment.model_fields]
     for line in lines:
-        _check_line(line, file.path, names)
-    for name in process:  # systemd and Docker pass the file on this way
-        if (meant := meant_in_process(name, names)) and meant not in process:
-            raise SetupError("operator.environment.misspelt", name=name, meant=meant)
-    from_file = {name: value for name, value in file.values().items() if name not in process}
-    given: dict[str, Any] = {name.lower(): from_file[name] for name in names if name in from_file}
+        if line.problem:
+            key = f"operator.environment.line.{line.problem}"
+            raise SetupError(key, path=file.path, number=line.number, name=line.name)
+    variables = file.values() | process
+    given: dict[str, Any] = {name.lower(): variables[name] for name in names if name in variables.keys() - process}
+    # Spelling is checked first, since a misspelt name explains many an invalid setting.
+    folders = {name: Path(value).expanduser() for name in FOLDERS if (value := variables.get(name.upper()))}
+    _check_spelling(file, process, names, Environment.model_construct().model_copy(update=folders))
     try:
-        return Environment(**given)
+        environment = Environment(**given).extended(variables)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
         name = str(problem["loc"][0]).upper()
         key = "malformed" if problem["type"] == "string_pattern_mismatch" else "invalid"
         raise SetupError(f"operator.environment.{key}", name=name, problem=problem["msg"]) from None
+    if environment.llm_provider not in (None, "local", *PROVIDERS):
+        environment.named_provider()
+    return environment
 
 
 def export_for_libraries(env_file: Path = ENV_FILE) -> None:
@@ -312,10 +339,13 @@ def export_for_libraries(env_file: Path = ENV_FILE) -> None:
     os.environ.update({name: stored[name] for name in LIBRARY_VARIABLES if name in stored and name not in process})
 
 
-def _check_line(line: EnvFileLine, path: Path, names: Collection[str]) -> None:
-    if line.problem:
-        raise SetupError(f"operator.environment.line.{line.problem}", path=path, number=line.number, name=line.name)
-    if line.value and (meant := meant_in_file(line.name, names)):
-        raise SetupError(
-            "operator.environment.line.misspelt", path=path, number=line.number, name=line.name, meant=meant
-        )
+def _check_spelling(file: EnvFile, process: Collection[str], names: Collection[str], bare: Environment) -> None:
+    """Refuse a name that is nearly one of Kith's, unless a plugin has declared it."""
+    for line in file.lines():
+        if line.value and (meant := meant_in_file(line.name, names)) and line.name not in bare.registry.variables:
+            raise SetupError(
+                "operator.environment.line.misspelt", path=file.path, number=line.number, name=line.name, meant=meant
+            )
+    for name in process:  # systemd and Docker pass the file on this way
+        if (meant := meant_in_process(name, names)) and meant not in process and name not in bare.registry.variables:
+            raise SetupError("operator.environment.misspelt", name=name, meant=meant)

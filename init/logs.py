@@ -34,10 +34,13 @@ def explain_storage_error(environment: Environment, texts: Texts, error: Storage
 class StructuredFormatter(logging.Formatter):
     """Formats a record as `name=value` pairs or as JSON, and redacts secrets and private fields."""
 
-    def __init__(self, environment: Environment, texts: Texts) -> None:
+    def __init__(self, environment: Environment, texts: Texts, secrets: Iterable[str] = ()) -> None:
         super().__init__()
         self._explain = partial(explain_storage_error, environment, texts)
-        self._as_json, self._secrets = environment.log_format == "json", environment.secrets
+        self._as_json, self._secrets = (
+            environment.log_format == "json",
+            list(dict.fromkeys([*environment.secrets, *secrets])),
+        )
         self._is_debugging = environment.log_level == "debug"
         self._withheld = frozenset() if environment.log_message_text else PRIVATE_FIELDS
 
@@ -63,9 +66,9 @@ def _quoted(value: object) -> str:
     return text if NEEDS_NO_QUOTES.fullmatch(text) else orjson.dumps(text).decode()
 
 
-def configure_logging(environment: Environment, texts: Texts, default_level: str) -> None:
+def configure_logging(environment: Environment, texts: Texts, default_level: str, secrets: Iterable[str] = ()) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(StructuredFormatter(environment, texts))
+    handler.setFormatter(StructuredFormatter(environment, texts, secrets))
     # Libraries stay at warnings: below that, they log whole payloads.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in OUR_PACKAGES:

@@ -11,14 +11,54 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm
 from bot.config.setting import Setting, Settings
 from bot.config.setting_types import Choice, Switch, Text, WholeNumber
-from bot.core.messages import CommandCaller
-from bot.core.platform.protocol import Button
+from bot.core.formatting.splitting import utf16_length
+from bot.core.formatting.tables import flatten_tables
+from bot.core.log import Log
+from bot.core.messages import (
+    BotAddressedBy,
+    ChannelInfo,
+    ChatWorkspace,
+    CommandCaller,
+    IncomingMessage,
+    MessageExtra,
+    MessageExtraKind,
+    ThreadInfo,
+    poll_extra,
+)
+from bot.core.platform.actions import Capabilities, PlatformActions
+from bot.core.platform.errors import (
+    ConversationGone,
+    MessageGone,
+    MessageNotSent,
+    PlatformError,
+    PlatformRefused,
+    PlatformUnavailable,
+)
+from bot.core.platform.protocol import Button, PlatformTraits, SupportsPing
+from bot.core.platform.roles import HasChatAdmins, KnowsAdmins
+from bot.core.platform.topics import ConversationTopic, HasTopics
+from bot.core.prompt import PromptImage, PromptMessage, ToolCall
+from bot.core.uploads import Upload
 from bot.plugins.chat import Chat
+from bot.plugins.platform_inbox import PlatformInbox
+from bot.plugins.platform_spec import PlatformContext, PlatformSettings, PlatformState, Variable
 from bot.plugins.plugin import Plugin
-from locales import Refusal, Texts
+from bot.plugins.text_platform import TextPlatform
+from bot.providers.catalogue import ModelInfo
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.function_model import ProviderCall
+from bot.providers.model import Completion, FinishReason, ModelRequest, TokenUsage
+from bot.providers.streaming import ModelEndpoint
+from bot.transfer.chat_log import ImportedChat, ImportedMessage
+from bot.transfer.json_stream import JsonStream
+from locales import Refusal, SetupError, Texts
+from repositories.db.database import StorageError
+from repositories.groups.conversations import Conversation
 from repositories.groups.plugin_data import MemberValue, PluginStore
+from repositories.messages.media import MediaRepository
 from repositories.messages.message_data import MISSING, MessageDataStore, Namespace, rename_keys
-from repositories.records import AuthorKind, Member, Message, Role
+from repositories.messages.reactions import ReactionAction, ReactionChange
+from repositories.records import AuthorKind, Member, Message, Poll, ReactionCount, ReactionKind, Role
 from tools.chat import Ability, ChatActions, OutgoingFile
 from tools.context import BillingRate, TurnContext
 from tools.guard import Guard
@@ -29,27 +69,71 @@ __all__ = [
     "Ability",
     "AuthorKind",
     "BillingRate",
+    "BotAddressedBy",
     "Button",
     "Call",
+    "Capabilities",
+    "ChannelInfo",
     "Chat",
     "ChatActions",
+    "ChatWorkspace",
     "Choice",
     "CommandCaller",
+    "Completion",
+    "Conversation",
+    "ConversationGone",
+    "ConversationTopic",
     "DraftReply",
+    "FinishReason",
     "Guard",
+    "HasChatAdmins",
+    "HasTopics",
+    "ImportedChat",
+    "ImportedMessage",
     "InForm",
+    "IncomingMessage",
     "IncomingText",
+    "JsonStream",
+    "KnowsAdmins",
+    "Log",
     "Material",
+    "MediaRepository",
     "Member",
     "MemberValue",
     "Message",
     "MessageDataStore",
     "MessageEvent",
+    "MessageExtra",
+    "MessageExtraKind",
+    "MessageGone",
+    "MessageNotSent",
+    "ModelEndpoint",
+    "ModelError",
+    "ModelErrorKind",
+    "ModelInfo",
+    "ModelRequest",
     "Namespace",
     "Outcome",
     "OutgoingFile",
+    "PlatformActions",
+    "PlatformContext",
+    "PlatformError",
+    "PlatformInbox",
+    "PlatformRefused",
+    "PlatformSettings",
+    "PlatformState",
+    "PlatformTraits",
+    "PlatformUnavailable",
     "Plugin",
     "PluginStore",
+    "Poll",
+    "PromptImage",
+    "PromptMessage",
+    "ProviderCall",
+    "ReactionAction",
+    "ReactionChange",
+    "ReactionCount",
+    "ReactionKind",
     "Refusal",
     "Reply",
     "ReplyEvent",
@@ -57,13 +141,25 @@ __all__ = [
     "ScheduleEvent",
     "Setting",
     "Settings",
+    "SetupError",
+    "StorageError",
+    "SupportsPing",
     "Switch",
     "Text",
+    "TextPlatform",
     "Texts",
+    "ThreadInfo",
+    "TokenUsage",
     "Tool",
+    "ToolCall",
     "ToolSpec",
     "TurnContext",
+    "Upload",
+    "Variable",
     "Veto",
     "WholeNumber",
+    "flatten_tables",
+    "poll_extra",
     "rename_keys",
+    "utf16_length",
 ]

@@ -20,6 +20,7 @@ from bot.config.setting import Setting
 from bot.config.setting_types import SettingType
 from bot.plugins.chat import CallbackPlace, Chat, PluginHost
 from bot.plugins.functions import FunctionContextSource, FunctionTool, accepting_text
+from bot.plugins.integrations import Integrations
 from locales import DEFAULT_LANGUAGE
 from repositories.groups.plugin_data import PluginStore
 from repositories.records import AuthorKind, Member, Role
@@ -42,7 +43,7 @@ Where = Call | TurnContext | MessageEvent | IncomingText | ScheduleEvent | Draft
 
 
 @dataclass
-class Plugin:
+class Plugin(Integrations):
     """A named set of tools, commands, settings, context sources, hooks and effects to add to the bot.
 
     Fill its lists, or let its decorators do that from functions and their docstrings.

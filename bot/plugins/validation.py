@@ -2,7 +2,7 @@
 
 import re
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
 
 import orjson
@@ -12,10 +12,14 @@ from bot.commands.framework.declaration import Command
 from bot.commands.general.help import about_topic, by_topic
 from bot.config.setting_types import Switch
 from bot.plugins.plugin import Plugin
+from bot.providers.private_accounts import ACCOUNT_NAME
 from locales import SetupError, Texts
 from tools.registry import PORTABLE_NAME
 
 LOWER_NAME = re.compile(r"[a-z][a-z0-9_-]{0,31}")
+PLATFORM_NAME, VARIABLE_NAME = re.compile(r"[a-z][a-z0-9]{0,31}"), re.compile(r"[A-Z][A-Z0-9_]*")
+RESERVED_PROVIDERS = ("local", "custom")
+RESERVED_PLATFORMS = ("api", "none", "terminal", "web", "whatsapp")  # they begin ids, or are a value of AUTO_MAP
 LONGEST_DESCRIPTION, MOST_OPTIONS, MOST_TOPICS = 100, 25, 100
 TITLE, MOST_MENU_ENTRIES = re.compile(r".{1,32}"), 15
 
@@ -26,6 +30,7 @@ def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
     `texts` must include the plugin's own.
     """
     _require_names([plugin.name], ())
+    validate_integrations(plugin, [others])
     _require_names((each.key for each in plugin.settings), (each.key for each in others.settings))
     _require_names(_topics(plugin), _topics(others))
     _require_names((each.spec.name for each in plugin.tools), (each.spec.name for each in others.tools), PORTABLE_NAME)
@@ -59,6 +64,19 @@ def _check_schedules(plugin: Plugin) -> None:
             schedule.next_after(0, UTC)
         except ValueError:
             raise SetupError("plugins.bad_cron", cron=schedule.cron) from None
+
+
+def validate_integrations(plugin: Plugin, others: Sequence[Plugin], own_variables: Iterable[str] = ()) -> None:
+    """Raise `SetupError` if the name of a provider, a format, a platform or its variable is invalid or taken."""
+    providers = (each.name for other in others for each in other.providers)
+    _require_names((each.name for each in plugin.providers), [*providers, *RESERVED_PROVIDERS], ACCOUNT_NAME)
+    formats = (each.name for other in others for each in other.import_formats)
+    _require_names((each.name for each in plugin.import_formats), formats)
+    platforms = [each for other in others for each in other.platforms]
+    taken = [*(each.name for each in platforms), *RESERVED_PLATFORMS]
+    _require_names((each.name for each in plugin.platforms), taken, PLATFORM_NAME)
+    taken = [*(each.name for spec in platforms for each in spec.variables), *own_variables]
+    _require_names((each.name for spec in plugin.platforms for each in spec.variables), taken, VARIABLE_NAME)
 
 
 def _topics(plugin: Plugin) -> set[str]:

@@ -11,9 +11,10 @@ from bot.providers.catalogue import OPENAI_MODEL, UNKNOWN, LearnedModelInfo, Mod
 from bot.providers.chain import ModelChainLink
 from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.key_rotation import KeyRotatingModel
+from bot.providers.model import ProviderClient
 from bot.providers.price_list import published_model_info
 from bot.providers.registry import ModelProvider
-from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
+from bot.providers.streaming import ModelEndpoint, RetryPolicy
 from repositories.spending.records import Payer
 
 LINKS_KEPT = 64
@@ -66,16 +67,20 @@ class ProviderAccount:
 
     def info(self, model: str) -> ModelInfo:
         found = self._dependencies.catalogue.find(self.provider.name, model, self._learned)
+        if declared := self.provider.models.get(model):
+            found = declared.overlaid(found)
         if found.input_price is None and self._has_list_prices(model):
             found = published_model_info(self.provider.name, model).overlaid(found)
         return found.overlaid(self.pinned.get(model, UNKNOWN))
 
     def text_models(self) -> list[str]:
         shipped = self._dependencies.catalogue.names(self.provider.name) if self.uses_official_url else []
-        names = dict.fromkeys([*self.pinned, *self._learned.registered, *shipped, *self._learned.listed])
+        names = dict.fromkeys(
+            [*self.pinned, *self._learned.registered, *shipped, *self.provider.models, *self._learned.listed]
+        )
         return [name for name in names if self.info(name).kind in ("text", None)]
 
-    def clients(self, model: str) -> list[StreamingModel]:
+    def clients(self, model: str) -> list[ProviderClient]:
         """Build a client of the model for each of the account's keys."""
         dependencies, address, is_private = (
             self._dependencies,

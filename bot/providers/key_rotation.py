@@ -7,8 +7,7 @@ from dataclasses import replace
 from bot.providers.catalogue import ModelInfo
 from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.errors import ModelError, ModelErrorKind
-from bot.providers.model import Completion, ModelRequest, OnText, TrackedTextCallback
-from bot.providers.streaming import StreamingModel
+from bot.providers.model import Completion, LanguageModel, ModelRequest, OnText, TrackedTextCallback
 
 KEY_ERRORS = frozenset({ModelErrorKind.UNAUTHORISED, ModelErrorKind.NO_CREDIT, ModelErrorKind.RATE_LIMITED})
 
@@ -16,7 +15,7 @@ KEY_ERRORS = frozenset({ModelErrorKind.UNAUTHORISED, ModelErrorKind.NO_CREDIT, M
 class KeyRotatingModel:
     """A `LanguageModel` that uses its API keys in turn, and skips those that are refused or rate-limited."""
 
-    def __init__(self, clients: Sequence[StreamingModel], breakers: Sequence[CircuitBreaker]) -> None:
+    def __init__(self, clients: Sequence[LanguageModel], breakers: Sequence[CircuitBreaker]) -> None:
         """Take a client and a circuit breaker for each key."""
         self._first, self._keys = clients[0], list(zip(clients, breakers, strict=True))
         self._turns = itertools.cycle(range(len(clients)))

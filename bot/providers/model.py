@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import orjson
 
 from bot.core.prompt import PromptMessage, ToolCall, estimate_tokens
-from bot.providers.catalogue import Effort, ModelInfo
+from bot.providers.catalogue import Effort, ModelInfo, ModelListing
 from bot.providers.errors import ModelErrorKind
 from tools.tool import ToolSpec
 
@@ -129,3 +129,10 @@ class LanguageModel(Protocol):
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
         """Stream the reply into `on_text`, and return it whole. Raises `ModelError`."""
+
+
+class ProviderClient(LanguageModel, Protocol):
+    """A `LanguageModel` that calls one provider with one key."""
+
+    async def list_models(self) -> ModelListing:
+        """Fetch the models that the provider offers. Raises `ModelError`."""

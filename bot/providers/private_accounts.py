@@ -5,7 +5,7 @@ Their secrets are decrypted only here, and only in memory.
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -15,7 +15,7 @@ from bot.core.log import Log
 from bot.providers.account import ProviderAccount, ProviderCredentials, ProviderDependencies
 from bot.providers.catalogue import MODEL_NAME, LearnedModelInfo
 from bot.providers.http import CONNECT_SECONDS
-from bot.providers.registry import PROVIDERS
+from bot.providers.registry import ModelProvider
 from bot.providers.streaming import base_url_of
 from locales import Refusal
 from repositories.groups.model_keys import StoredModelKey
@@ -37,19 +37,17 @@ class AccountRequest:
     group_id: str
     member_id: str | None  # None: it is the group's
     name: str
-    provider: str
+    provider: ModelProvider
     model: str
     url: str = ""
     keys: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.provider not in PROVIDERS:
-            raise Refusal("models.unknown_provider", names=", ".join(PROVIDERS))
         if not ACCOUNT_NAME.fullmatch(self.name):
             raise Refusal("models.bad_account_name")
         if not MODEL_NAME.fullmatch(self.model):
             raise Refusal("models.bad_name")
-        if not self.url and not PROVIDERS[self.provider].is_hosted:
+        if not self.url and not (self.provider.is_hosted and self.provider.base_url):
             raise Refusal("models.needs_url")
         if self.url and ((url := parse_url(self.url)).userinfo or url.query or url.fragment):
             raise Refusal("models.bad_url")
@@ -66,6 +64,16 @@ class PrivateAccountFactory:
     def __init__(self, dependencies: ProviderDependencies, vault: SecretVault, guard: Guard) -> None:
         self._dependencies, self._vault, self.guard = dependencies, vault, guard
         self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys have failed
+        self.providers: Mapping[str, ModelProvider] = {}
+
+    def offer(self, providers: Iterable[ModelProvider]) -> None:
+        """Set the providers, once it is known which plugins are installed."""
+        self.providers = {each.name: each for each in providers if each.takes_own_keys}
+
+    def provider(self, name: str) -> ModelProvider:
+        if name not in self.providers:
+            raise Refusal("models.unknown_provider", names=", ".join(self.providers))
+        return self.providers[name]
 
     def seal(self, request: AccountRequest) -> StoredModelKey:
         key_id, url = secrets.token_hex(8), request.url
@@ -74,7 +82,7 @@ class PrivateAccountFactory:
             id=key_id,
             member_id=request.member_id,
             name=request.name,
-            provider=request.provider,
+            provider=request.provider.name,
             model=request.model,
             host=parse_url(url).host if url else None,
             sealed_url=self._vault.seal(base_url_of(url), owner) if url else None,
@@ -82,9 +90,10 @@ class PrivateAccountFactory:
         )
 
     def unseal(self, group_id: str, stored: StoredModelKey) -> ProviderAccount | None:
-        """Decrypt a stored account, or return None if its secrets cannot be read any more."""
-        owner, provider, dependencies = _owner(group_id, stored.id), PROVIDERS[stored.provider], self._dependencies
+        """Decrypt a stored account, or return None if its secrets cannot be read any more or its provider is gone."""
+        owner, dependencies = _owner(group_id, stored.id), self._dependencies
         try:
+            provider = self.provider(stored.provider)
             keys = self._vault.unseal(stored.sealed_keys, owner).split()
             url = self._vault.unseal(stored.sealed_url, owner) if stored.sealed_url else None
         except Refusal as refusal:

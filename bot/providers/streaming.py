@@ -58,6 +58,24 @@ class RetryPolicy:
     trailer_seconds: float = 5  # for what follows a whole response, such as its usage and the end of the stream
     loading_seconds: float = 0  # until the first token of a self-hosted server, if that is longer than the idle time
 
+    async def wait(self, error: ModelError, pause: float | None, endpoint: ModelEndpoint) -> None:
+        """Wait for another try, or raise the error if there is no pause left or it is not worth one."""
+        asked = error.retry_after or 0
+        if pause is None or error.kind not in TRANSIENT_ERRORS or asked > self.longest_retry_after:
+            raise error
+        log.debug("model_retry", fault=error.kind, cause=None if endpoint.is_private else error.detail)
+        await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
+
+
+@contextlib.contextmanager
+def hiding_private_errors(endpoint: ModelEndpoint) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        if endpoint.is_private:
+            raise PrivateAccountModelError(error) from None
+        raise
+
 
 class StreamingModel:
     """A `LanguageModel` that calls one model over HTTP with one key, in the dialect that it is given."""
@@ -113,14 +131,14 @@ class StreamingModel:
     async def list_models(self) -> ModelListing:
         """Fetch the models that the server offers. Raises `ModelError`."""
         await self.refresh()
-        with self._hide_private_errors():
+        with hiding_private_errors(self._endpoint):
             try:
                 return to_listing(self._dialect.read_list(orjson.loads(await self._fetch_list())))
             except MALFORMED:
                 raise ModelError(ModelErrorKind.NOT_FOUND, "the response is not a list of models") from None
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        with self._hide_private_errors():
+        with hiding_private_errors(self._endpoint):
             return await self._complete(request, on_text)
 
     async def _complete(self, request: ModelRequest, on_text: OnText) -> Completion:
@@ -144,7 +162,8 @@ class StreamingModel:
                 if STALE_REASONING.search(error.detail) and any(message.opaque for message in request.messages):
                     request = replace(request, messages=[each.without_reasoning() for each in request.messages])
                 elif not (self._change_dialect(error, tried) or dialect.adapt(error, request)):
-                    await self._wait_to_retry(error, None if error.kind in request.no_retry_on else next(pauses, None))
+                    pause = None if error.kind in request.no_retry_on else next(pauses, None)
+                    await self._retry_policy.wait(error, pause, self._endpoint)
 
     async def _identify(self) -> None:
         """Find out what serves the address. A provider's own needs no asking."""
@@ -153,28 +172,12 @@ class StreamingModel:
         """Return whether the failure calls for a dialect that this request has not been sent in."""
         return False
 
-    @contextlib.contextmanager
-    def _hide_private_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except ModelError as error:
-            if self._endpoint.is_private:
-                raise PrivateAccountModelError(error) from None
-            raise
-
     async def _fetch_list(self) -> bytes:
         return await self._fetch(self._dialect.url(self._endpoint.base_url, self._dialect.list_path))
 
     async def _fetch(self, url: str, body: Json | None = None) -> bytes:
         async with self._exchange(url, body, self._retry_policy.idle_seconds) as (response, _):
             return await read_body(response, LARGEST_DOCUMENT)
-
-    async def _wait_to_retry(self, error: ModelError, pause: float | None) -> None:
-        asked = error.retry_after or 0
-        if pause is None or error.kind not in TRANSIENT_ERRORS or asked > self._retry_policy.longest_retry_after:
-            raise error
-        log.debug("model_retry", fault=error.kind, cause=None if self._endpoint.is_private else error.detail)
-        await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
 
     async def _stream(self, dialect: ApiDialect, request: ModelRequest, decoder: StreamDecoder) -> None:
         (path, body), seconds = dialect.encode(request), self._retry_policy.idle_seconds

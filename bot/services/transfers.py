@@ -23,6 +23,7 @@ from bot.services.progress import TransferProgress
 from bot.services.reminders import QUOTAS
 from bot.transfer.archive.exporter import ArchiveExporter, ExportResult
 from bot.transfer.destinations import ImportingMember, MemberReadAccess
+from bot.transfer.formats import TAVERN_FILES, ImportFormat
 from bot.transfer.importer import FileImporter
 from bot.transfer.report import TAVERN_FORMATS, make_report, summarise
 from bot.transfer.validation import ImportOptions, RowValidator, ValidatedImportFile, validate_file
@@ -84,6 +85,7 @@ class TransferService:
     bot_name: str
     models: ModelSelector
     own_account: Mapping[str, Member]  # the bot, by the id that it has in a file
+    formats: Sequence[ImportFormat]
     running: dict[str, TransferProgress] = field(default_factory=dict)  # imports, by group
     _previewed: dict[tuple[str, str], tuple[int, ImportRequest]] = field(default_factory=dict)
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
@@ -184,9 +186,8 @@ class TransferService:
             limits.most_lines,
         )
         options = replace(options, member=member, here=room.conversation)
-        options = replace(
-            options, persona_name=request.persona_name, bot_name=self.bot_name, tavern_only=request.tavern_only
-        )
+        formats = TAVERN_FILES if request.tavern_only else self.formats
+        options = replace(options, persona_name=request.persona_name, bot_name=self.bot_name, formats=formats)
         with contextlib.ExitStack() as opened:
             self.running[room.group.id] = progress = progress or TransferProgress()
             opened.callback(self.running.pop, room.group.id)

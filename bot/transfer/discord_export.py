@@ -40,8 +40,6 @@ WEBHOOK_DISCRIMINATOR = "0000"
 class DiscordExportReader:
     """Reads one channel's JSON file from DiscordChatExporter, a message at a time."""
 
-    name = "discord-chat-exporter"
-
     def recognises(self, head: bytes) -> bool:
         return bool(SIGNATURE.match(peek_text(head)))
 

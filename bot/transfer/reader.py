@@ -55,10 +55,6 @@ ImportItem = ChannelInfo | IncomingMessage | ImportNotice | ImportRow | Imported
 class ImportFormatReader(Protocol):
     """The interface of a reader, which recognises one file format and turns such a file into import items."""
 
-    @property
-    def name(self) -> str:
-        """The report's `format`. People see it as the text `transfer.format.<name>`."""
-
     def recognises(self, head: bytes) -> bool:
         """Whether a file that begins like this is meant to be of this format, sound or not."""
 

@@ -10,6 +10,7 @@ from typing import BinaryIO, cast
 
 from bot.core.clock import DAY
 from bot.core.messages import ChannelInfo, IncomingMessage
+from bot.transfer.formats import BUILT_IN_FORMATS, ImportFormat
 from bot.transfer.reader import ArchiveOrigin, ImportedRowFile, ImportFormatReader, ImportItem, ImportNotice, ImportRow
 from bot.transfer.row_schema import validate_row
 from bot.transfer.whatsapp.dates import DateOrder
@@ -46,27 +47,7 @@ class ImportOptions:
     here: Conversation | None = None  # where they import it
     persona_name: str = ""  # in place of a card's
     bot_name: str = ""  # which no persona may have
-    tavern_only: bool = False
-
-    @property
-    def readers(self) -> Sequence[ImportFormatReader]:
-        """The readers to try, in order. They are imported only here, so that start-up does not build their schemas."""
-        from bot.transfer.archive.reader import KithArchiveReader
-        from bot.transfer.discord_export import DiscordExportReader
-        from bot.transfer.sillytavern_chat.reader import SillyTavernChatReader
-        from bot.transfer.tavern.cards import CharacterCardReader
-        from bot.transfer.tavern.lorebooks import LorebookReader
-        from bot.transfer.tavern.presets import PresetReader
-        from bot.transfer.tomoribot.reader import TomoriExportReader
-        from bot.transfer.whatsapp.reader import WhatsAppExportReader
-
-        card = CharacterCardReader(self.largest_unpacked, self.persona_name, self.bot_name)
-        tavern = card, PresetReader(self.file_name), LorebookReader(self.file_name)
-        if self.tavern_only:
-            return tavern
-        whatsapp = WhatsAppExportReader(self.zone, self.date_order, self.file_name)
-        others = SillyTavernChatReader(self.zone), TomoriExportReader(self.member, self.here), DiscordExportReader()
-        return KithArchiveReader(self.largest_unpacked), *others, *tavern, whatsapp
+    formats: Sequence[ImportFormat] = BUILT_IN_FORMATS  # that the file may be of
 
 
 @dataclass
@@ -98,9 +79,9 @@ def validate_file(
 ) -> Iterator[ValidatedImportFile]:
     """Read and stage a whole file, blocking meanwhile. Raises `Refusal` if any part of it is invalid."""
     options = options or ImportOptions()
-    reader = _detect(file, options.readers, texts)
+    name, reader = _detect(file, options, texts)
     with open_staging() as staging:
-        collector = _ItemCollector(ValidatedImportFile(reader.name, staging), options)
+        collector = _ItemCollector(ValidatedImportFile(name, staging), options)
         for number, item in enumerate(reader.read(file), 1):
             if options.most_lines and number > options.most_lines:
                 raise Refusal("transfer.too_many_lines", limit=options.most_lines)
@@ -108,15 +89,16 @@ def validate_file(
         yield collector.finish(now)
 
 
-def _detect(file: BinaryIO, readers: Sequence[ImportFormatReader], texts: Texts) -> ImportFormatReader:
+def _detect(file: BinaryIO, options: ImportOptions, texts: Texts) -> tuple[str, ImportFormatReader]:
     head = file.read(HEAD_BYTES)
     file.seek(0)
     if not head:
         raise Refusal("transfer.empty")
-    for reader in readers:
-        if reader.recognises(head):
-            return reader
-    raise Refusal("transfer.foreign", formats=", ".join(texts(f"transfer.format.{each.name}") for each in readers))
+    formats = sorted(options.formats, key=lambda each: each.is_a_guess)
+    for each in formats:
+        if (reader := each.reader(options)).recognises(head):
+            return each.name, reader
+    raise Refusal("transfer.foreign", formats=", ".join(texts(f"transfer.format.{each.name}") for each in formats))
 
 
 @dataclass

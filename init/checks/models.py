@@ -9,7 +9,6 @@ from rich.console import Console
 from bot.core.clock import system_clock
 from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import terminal_channel, terminal_member
-from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import LanguageModel
 from bot.providers.operator_models import OperatorModels
@@ -53,7 +52,7 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
             open_storage(Path(folder), None) as storage,
             open_recall(environment.model_copy(update={"embeddings": "off"})) as recall,
         ):
-            plugins, platforms = discover(environment.plugins_folder), {terminal.name: terminal}
+            plugins, platforms = environment.plugins, {terminal.name: terminal}
             bot = assemble(
                 BotDependencies(
                     environment=environment,

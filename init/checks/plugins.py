@@ -1,6 +1,5 @@
 """Checks for `kith doctor` that the operator's plugins load."""
 
-from bot.plugins.discovery import discover
 from init.environment import Environment
 from init.wiring.built_ins import install_plugins
 from init.wiring.components import SharedComponents
@@ -13,7 +12,7 @@ from repositories.storage import open_storage
 
 async def check_plugins(environment: Environment, texts: Texts) -> str:
     """Install them beside the built-in ones, as a start would, since a name may be taken."""
-    if not (found := discover(environment.plugins_folder)):
+    if not (found := environment.plugins):
         return texts("plugins.none")
     async with (
         open_storage(environment.data_dir, environment.postgres_url) as storage,

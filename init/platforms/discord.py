@@ -5,8 +5,7 @@ from bot.platforms.discord.gateway import DiscordGatewayListener
 from bot.platforms.discord.platform import DiscordPlatform
 from bot.platforms.discord.webhooks import DiscordWebhookManager
 from init.environment import Environment
-from init.platforms.supervisor import PlatformDependencies
-from init.wiring.assemble import Bot
+from init.platforms.supervisor import BotInbox, PlatformDependencies
 from init.wiring.credentials import make_vault
 from locales import SetupError, Texts
 
@@ -22,7 +21,8 @@ class DiscordTransport:
         )
         self.platform = DiscordPlatform(self.client, self.webhooks)
 
-    async def run(self, bot: Bot) -> None:
+    async def run(self, inbox: BotInbox) -> None:
+        bot = inbox.bot
         await DiscordGatewayListener(
             client=self.client, intake=bot.intake, router=bot.router, state=self._state, webhooks=self.webhooks
         ).run()

@@ -9,8 +9,7 @@ from bot.core.platform.errors import PlatformError
 from bot.jobs.bridge_relay import BridgeRelayWorker
 from bot.jobs.periodic import PeriodicTask
 from init.environment import Environment
-from init.platforms.supervisor import PlatformDependencies
-from init.wiring.assemble import Bot
+from init.platforms.supervisor import BotInbox, PlatformDependencies
 from locales import SetupError, Texts
 
 try:
@@ -40,7 +39,8 @@ class MatrixTransport:
         self._translator = MatrixEventTranslator(homeserver, environment.bot_name, environment.owners, deps.clock)
         self.platform = MatrixPlatform(self._event_sender, self._translator)
 
-    async def run(self, bot: Bot) -> None:
+    async def run(self, inbox: BotInbox) -> None:
+        bot = inbox.bot
         deps, intake = self._deps, bot.intake
         handler = MatrixEventHandler(
             platform=self.platform,

@@ -1,14 +1,9 @@
-"""Starts the platforms, and keeps the failure of one from reaching another.
-
-To add one, write a module in this package that is a `PlatformModule`, and name it in `Environment.platforms`.
-"""
+"""Starts the platforms, and keeps the failure of one from reaching another."""
 
 import asyncio
 import contextlib
-import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol, cast, runtime_checkable
 
 from aiohttp import web
 
@@ -16,9 +11,11 @@ from bot.core.clock import Clock, system_clock
 from bot.core.log import Log
 from bot.core.platform.protocol import Platform
 from bot.platforms.web.platform import WebPlatform
+from bot.plugins.platform_inbox import PlatformInbox
+from bot.plugins.platform_spec import HasWebhook, PlatformContext, PlatformState, PlatformTransport
 from init.environment import Environment
 from init.wiring.assemble import Bot
-from locales import Catalog, SetupError, Texts
+from locales import Catalog, SetupError
 from repositories.db.database import LeaseLost, StorageError
 from repositories.storage import Storage
 
@@ -36,44 +33,25 @@ class PlatformDependencies:
     clock: Clock = system_clock
 
 
-class PlatformTransport(Protocol):
-    """One platform's connection: it supplies the `Platform` to send with, and feeds the bot what arrives."""
+@dataclass(frozen=True)
+class BotContext(PlatformContext):
+    """The context that every platform gets. Kith's own also read `deps`, which is not public."""
 
-    @property
-    def platform(self) -> Platform: ...
-
-    async def run(self, bot: Bot) -> None:
-        """Pass what arrives to the bot, until cancelled. Raises `SetupError` for what only the operator can mend."""
-
-    async def close(self) -> None:
-        """Called once `run` has ended, in whatever way. At shutdown the two have 2 seconds together."""
+    deps: PlatformDependencies
 
 
-@runtime_checkable
-class HasWebhook(Protocol):
-    """A transport that receives its events over HTTP."""
+class BotInbox(PlatformInbox):
+    """The inbox that every platform gets. Kith's own also use `bot`, which is not public."""
 
-    def webhook(self, bot: Bot) -> Sequence[web.RouteDef]:
-        """Return the routes to mount on the HTTP server, which listens before `run` begins."""
-
-
-class PlatformModule(Protocol):
-    """The two functions that each platform's module in this package has. Both raise `SetupError`."""
-
-    def transport(self, deps: PlatformDependencies) -> PlatformTransport:
-        """Build the transport, without connecting yet."""
-
-    async def check(self, environment: Environment, texts: Texts) -> str:
-        """Check the platform's settings, and return what `kith doctor` says if all is well."""
-
-
-def platform_module(name: str) -> PlatformModule:
-    """Import a platform's module on demand, so that one which is not used costs nothing."""
-    return cast(PlatformModule, importlib.import_module(f"init.platforms.{name}"))
+    def __init__(self, platform: Platform, bot: Bot, deps: PlatformDependencies) -> None:
+        super().__init__(platform, bot.text_inbox, bot.intake, bot.router, deps.storage, deps.environment.owners)
+        self.bot = bot
 
 
 def make_transport(name: str, deps: PlatformDependencies) -> PlatformTransport:
-    return platform_module(name).transport(deps)
+    spec = (registry := deps.environment.registry).platforms[name]
+    settings, state = registry.settings(spec, deps.catalog.default), PlatformState(deps.storage.state, name)
+    return spec.transport(BotContext(settings, state, deps.clock, deps))
 
 
 class PlatformSupervisor:
@@ -86,7 +64,8 @@ class PlatformSupervisor:
         make: Callable[[str, PlatformDependencies], PlatformTransport] = make_transport,
     ) -> None:
         self._deps, self._texts, self._running = deps, deps.catalog.default, set(names)
-        self._names = names
+        self._names, self._specs = names, deps.environment.registry.platforms
+        deps.environment.registry.add_texts(deps.catalog)
         self.web = WebPlatform() if deps.environment.http_port else None  # it has no connection that could fail
         self.transports: dict[str, PlatformTransport] = {}
         for name in names:
@@ -103,9 +82,18 @@ class PlatformSupervisor:
     def running(self) -> dict[str, bool]:
         return {name: name in self._running for name in self._names}
 
+    def keep_only(self, installed: Collection[str]) -> None:
+        """Drop the platforms of plugins that were left out. That is known only once the bot is assembled."""
+        for name in [each for each in self.transports if each in self._specs and each not in installed]:
+            del self.transports[name]
+            self._record_failure(name, SetupError("platforms.left_out", name=name))
+
     def webhooks(self, bot: Bot) -> list[web.RouteDef]:
         return [
-            route for each in self.transports.values() if isinstance(each, HasWebhook) for route in each.webhook(bot)
+            route
+            for each in self.transports.values()
+            if isinstance(each, HasWebhook)
+            for route in each.webhook(BotInbox(each.platform, bot, self._deps))
         ]
 
     async def run(self, bot: Bot) -> None:
@@ -118,12 +106,12 @@ class PlatformSupervisor:
                 raise ending
 
     async def _run(self, name: str, bot: Bot) -> None:
-        transport = self.transports[name]
+        transport, spec = self.transports[name], self._specs.get(name)
         try:
             async with contextlib.AsyncExitStack() as leases:
-                for connection in self._deps.environment.connections(name):
+                for connection in (spec and spec.connections) or [name]:
                     await self._acquire_lease(connection, leases)
-                await transport.run(bot)
+                await transport.run(BotInbox(transport.platform, bot, self._deps))
             raise SetupError("platforms.ended", name=transport.platform.name)
         except LeaseLost:
             self._record_failure(name, SetupError("platforms.taken_over", name=name))

@@ -19,7 +19,7 @@ from bot.platforms.whatsapp.cloud.webhook import PATH, WhatsAppCloudWebhook
 from bot.platforms.whatsapp.identity import CLOUD, DEVICE
 from bot.providers.http import create_http_client
 from init.environment import Environment
-from init.platforms.supervisor import PlatformDependencies
+from init.platforms.supervisor import BotInbox, PlatformDependencies
 from init.wiring.assemble import Bot
 from locales import SetupError, Texts
 
@@ -60,20 +60,20 @@ class WhatsAppCloudTransport:
         )
         self.listening = asyncio.Event()
 
-    async def run(self, bot: Bot) -> None:
+    async def run(self, inbox: BotInbox) -> None:
         try:
             log.info("whatsapp_cloud_connected", number=await _our_number(self._graph))
         except PlatformUnavailable as error:  # what arrives can be stored all the same
             log.warning("graph_unreachable", advice=_explained(error).explain(self._texts))
         except PlatformError as error:
             raise _explained(error) from None
-        bot.intake.connected(CLOUD)
+        inbox.connected()
         self.listening.set()
-        async with bot.scheduler.repeating(PeriodicTask(CLOUD, self.run_maintenance, RETRY_SECONDS)):
+        async with inbox.bot.scheduler.repeating(PeriodicTask(CLOUD, self.run_maintenance, RETRY_SECONDS)):
             await asyncio.Event().wait()  # messages arrive through the webhook
 
-    def webhook(self, bot: Bot) -> list[web.RouteDef]:
-        handler = self._event_handler(bot)
+    def webhook(self, inbox: BotInbox) -> list[web.RouteDef]:
+        handler = self._event_handler(inbox.bot)
 
         async def store(payload: object) -> None:
             if self._graph.http.is_closed:  # nothing could be answered, and Meta will send it again

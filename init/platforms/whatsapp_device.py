@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 from bot.platforms.whatsapp.device.library import load_neonize
 from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from init.environment import Environment
-from init.platforms.supervisor import PlatformDependencies
-from init.wiring.assemble import Bot
+from init.platforms.supervisor import BotInbox, PlatformDependencies
 from locales import SetupError, Texts
 
 if TYPE_CHECKING:
@@ -19,7 +18,8 @@ class WhatsAppDeviceTransport:
     def __init__(self, device: "WhatsAppLinkedDevice") -> None:
         self._device, self.platform = device, device.platform
 
-    async def run(self, bot: Bot) -> None:
+    async def run(self, inbox: BotInbox) -> None:
+        bot = inbox.bot
         await self._device.listen(bot.intake, bot.text_inbox)
 
     async def close(self) -> None:

@@ -3,11 +3,14 @@
 import contextlib
 import re
 import secrets
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
+from bot.plugins.platform_spec import PlatformSpec
 from init.platforms import discord, whatsapp_cloud
 from init.setup.prompts import BackPressed, TerminalPrompter
-from init.setup.settings import SetupSettings, environment_of
+from init.setup.settings import SetupSettings, environment_of, require_portable
 from init.subcommands import whatsapp
 from locales import SetupError
 
@@ -16,14 +19,22 @@ PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{6,14}")
 
 
 class PlatformSetupStep:
-    """Asks for Discord's or WhatsApp's credentials, or pairs a phone, and saves what has passed its check."""
+    """Asks for a platform's credentials, or pairs a phone, and saves what has passed its check."""
 
     def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
         self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
 
     async def ask(self) -> None:
-        steps = {"discord": self._discord, "whatsapp_device": self._linked_device, "whatsapp_cloud": self._cloud_api}
-        choices = {name: self._texts(f"setup.platform.{name}") for name in [*steps, "none"]}
+        steps: dict[str, Callable[[], Awaitable[None]]] = {
+            "discord": self._discord,
+            "whatsapp_device": self._linked_device,
+            "whatsapp_cloud": self._cloud_api,
+        }
+        choices = {name: self._texts(f"setup.platform.{name}") for name in steps}
+        for name, spec in self._settings.bare_environment().registry.platforms.items():
+            if any(each.about for each in spec.variables):
+                steps[name], choices[name] = partial(self._declared, spec), spec.shown(self._texts)
+        choices["none"] = self._texts("setup.platform.none")
         while (choice := await self._prompter.choose(self._texts("setup.platform.question"), choices)) in steps:
             try:
                 with contextlib.suppress(BackPressed):
@@ -31,6 +42,29 @@ class PlatformSetupStep:
             except SetupError as error:
                 self._prompter.explain(error)
         return None
+
+    async def _declared(self, spec: PlatformSpec) -> None:
+        """Ask for the variables that a platform has declared, and for an owner, who alone can enable a chat there."""
+        settings, prompter, title = self._settings, self._prompter, spec.shown(self._texts)
+        answers = {"HTTP_PORT": settings.in_effect("HTTP_PORT")["HTTP_PORT"] or DEFAULT_PORT} if spec.needs_port else {}
+        for each in (each for each in spec.variables if each.about):
+            present = settings.stored(each.name) or each.default or ""
+            if each.is_secret:
+                answers[each.name] = await prompter.secret(each.about, present)
+            else:
+                answers[each.name] = await prompter.text(each.about, present, is_optional=each.default is not None)
+        owners = settings.stored("OWNER_IDS")
+        if typed := await prompter.text(self._texts("platforms.ask_owner", name=title), is_optional=True):
+            owner = f"{spec.name}:{typed.removeprefix(f'{spec.name}:')}"
+            answers["OWNER_IDS"] = owners if owner in owners.split(",") else f"{owners},{owner}".lstrip(",")
+        for value in answers.values():
+            require_portable(value)
+        carried = settings.in_effect("DATA_DIR", "BOT_NAME", "OWNER_IDS", *(each.name for each in spec.variables))
+        registry = environment_of(carried | answers).extended(carried | answers, plugins=()).registry
+        with prompter.waiting(self._texts("platforms.checking", name=title)):
+            finding = await registry.check(spec, self._texts)
+        settings.save(answers)
+        prompter.confirm(f"{title}: {finding}")
 
     async def _discord(self) -> None:
         prompter, token = self._prompter, self._settings.stored("DISCORD_TOKEN")

@@ -1,5 +1,6 @@
 """Gives set-up its three views of the settings: those on trial, those in `.env`, and those of the process."""
 
+import contextlib
 from collections.abc import Mapping
 
 from pydantic import ValidationError
@@ -54,6 +55,12 @@ class SetupSettings:
     def in_effect(self, *names: str) -> dict[str, str]:
         values = self.file.values() | self._process
         return {name: values.get(name, "") for name in names}
+
+    def bare_environment(self, *names: str) -> Environment:
+        """Build settings that find the plugins, and have only those of these variables that are valid."""
+        with contextlib.suppress(SetupError):
+            return environment_of(self.in_effect("DATA_DIR", "PLUGINS_DIR", *names))
+        return environment_of(self.in_effect("DATA_DIR", "PLUGINS_DIR"))
 
     def save(self, changes: Mapping[str, str]) -> None:
         before = self.file.values()

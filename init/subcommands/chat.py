@@ -13,7 +13,6 @@ from bot.core.clock import system_clock
 from bot.core.messages import ChannelInfo
 from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_channel, terminal_member
-from bot.plugins.discovery import discover
 from init.environment import Environment
 from init.signals import on_signals
 from init.subcommands.group_option import find_group
@@ -33,7 +32,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_models(environment) as models,
         open_recall(environment) as recall,
     ):
-        plugins = discover(environment.plugins_folder)
+        plugins = environment.plugins
         bot = assemble(
             BotDependencies(
                 environment=environment,

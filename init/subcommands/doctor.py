@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal
 
+from bot.plugins.platform_spec import PlatformSpec
 from init.checks.budget import check_budget
 from init.checks.mcp import check_mcp_servers
 from init.checks.media import check_pictures, check_transcription, check_videos, check_voice
@@ -13,7 +14,6 @@ from init.checks.plugins import check_plugins
 from init.checks.search import check_search
 from init.environment import Environment
 from init.logs import redact
-from init.platforms.supervisor import platform_module
 from init.wiring.mcp import servers_file
 from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
@@ -28,6 +28,7 @@ TITLES = {
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    (registry := environment.registry).add_texts(catalog)
     texts = catalog.operator
     checks: dict[str, Check] = {
         "settings": _settings,
@@ -47,10 +48,13 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         checks["background_model"] = check_background
     if servers_file(environment):
         checks["mcp"] = check_mcp_servers
-    platforms: dict[str, Check] = {name: partial(_platform, name=name) for name in environment.platforms}
-    checks |= platforms or {"platforms": _no_platform}
+    titled = [(texts(TITLES.get(name, f"operator.doctor.check.{name}")), check) for name, check in checks.items()]
+    specs = [registry.platforms[name] for name in environment.platforms]
+    titled += [(spec.shown(texts), partial(_platform, spec=spec)) for spec in specs]
+    if not specs:
+        titled.append((texts("operator.doctor.check.platforms"), _no_platform))
     problems = set()
-    for name, check in checks.items():
+    for title, check in titled:
         try:
             verdict, finding = "passed", await check(environment, texts)
         except SetupError as error:
@@ -58,9 +62,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             if finding in problems:  # a database that cannot be opened fails each check that needs it
                 continue
             problems.add(finding)
-        title = texts(TITLES.get(name, f"operator.doctor.check.{name}"))
         line = texts(f"operator.doctor.{verdict}", check=title, finding=finding)
-        print(redact(line, environment.secrets), flush=True)
+        print(redact(line, [*environment.secrets, *registry.secrets]), flush=True)
     return 1 if problems else 0
 
 
@@ -113,8 +116,8 @@ async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
     return texts("story.doctor.repaired" if found else "story.doctor.sound", flaws=listed)
 
 
-async def _platform(environment: Environment, texts: Texts, name: str) -> str:
-    return await platform_module(name).check(environment, texts)
+async def _platform(environment: Environment, texts: Texts, spec: PlatformSpec) -> str:
+    return await environment.registry.check(spec, texts)
 
 
 async def _no_platform(environment: Environment, texts: Texts) -> str:

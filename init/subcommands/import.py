@@ -24,17 +24,16 @@ from bot.core.log import Log
 from bot.memory.recall.service import RecallService
 from bot.platforms.terminal.platform import printable
 from bot.platforms.terminal.session import terminal_channel
-from bot.plugins.discovery import discover
 from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
 from bot.services.import_overruns import overrun_notices
 from bot.services.import_validation import row_validators
+from bot.transfer.formats import TOMORIBOT
 from bot.transfer.importer import FileImporter
 from bot.transfer.local_chats import is_local, rehomed
 from bot.transfer.reader import ImportNotice
 from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.ids import is_story
-from bot.transfer.tomoribot.reader import FORMAT as TOMORIBOT
 from bot.transfer.tomoribot.reader import SHARED
 from bot.transfer.validation import ImportOptions, ValidatedImportFile, validate_file
 from init.environment import Environment
@@ -53,6 +52,7 @@ FOR_ONE_FILE = ("replace", "map", "member", "name")
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    environment.registry.add_texts(catalog)
     texts, console, paths = catalog.operator, Console(stderr=True), _files(arguments.files)
     is_single = len(arguments.files) == 1 and not arguments.files[0].is_dir()
     if not is_single and (option := next((each for each in FOR_ONE_FILE if getattr(arguments, each)), None)):
@@ -98,7 +98,7 @@ class _ImportCommand:
         member = await _named_member(storage, found, arguments.member)
         options = replace(self._options(path, settings), member=member)
         with progress, _checked(path, options, progress, texts) as file:
-            if member and file.format != TOMORIBOT:
+            if member and file.format != TOMORIBOT.name:
                 raise SetupError("tomoribot.needless_member")
             group = found or await _new_group(storage, arguments.group, file)
             task = progress.add_task(texts("transfer.progress.storing"), total=file.counts.total())
@@ -128,6 +128,7 @@ class _ImportCommand:
             row_validators(self.declared),
             persona_name=self.arguments.name,
             bot_name=self.environment.bot_name,
+            formats=self.environment.registry.import_formats,
         )
 
 
@@ -181,7 +182,7 @@ def _total(reports: Sequence[Report]) -> Report:
 
 
 def _declared_settings(environment: Environment) -> list[Setting[Any]]:
-    plugins = [each for each in discover(environment.plugins_folder) if isinstance(each, Plugin)]
+    plugins = [each for each in environment.plugins if isinstance(each, Plugin)]
     return [*(setting for plugin in plugins for setting in plugin.settings), *built_in_settings()]
 
 

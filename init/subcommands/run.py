@@ -7,7 +7,6 @@ from argparse import Namespace
 from collections.abc import Awaitable, Callable
 
 from bot.core.log import Log
-from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import LanguageModel
 from init.environment import Environment
@@ -58,7 +57,7 @@ async def _run(environment: Environment, catalog: Catalog, on_ready: OnReady | N
             models=models,
             recall=recall,
             platforms=supervisor.platforms,
-            plugins=discover(environment.plugins_folder),
+            plugins=environment.plugins,
         )
         bot = assemble(deps)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
@@ -74,6 +73,7 @@ async def serve(
 ) -> None:
     """Run the bot until cancelled, or until no platform is left."""
     try:
+        supervisor.keep_only([each.name for each in bot.additions.platforms])
         await bot.start()
         async with serving_http(deps, bot, supervisor):
             if on_ready:

@@ -81,11 +81,12 @@ class SetupWizard:
         texts, stored = self._texts, self._settings.stored
         self._prompter.say("")
         environment = self._load()
-        platforms = environment.platforms if environment else ["discord"] if stored("DISCORD_TOKEN") else []
+        environment = environment or self._settings.bare_environment("DISCORD_TOKEN")
+        platforms = [environment.registry.platforms[name] for name in environment.platforms]
         present = {
             "model": stored("LLM_MODEL") or stored("LLM_PROVIDER"),
             "budget": stored(budget.VARIABLE) or DEFAULT_INSTALLATION_BUDGET,
-            "platform": ", ".join(texts(f"operator.doctor.check.{name}") for name in platforms),
+            "platform": ", ".join(each.shown(texts) for each in platforms),
         }
         choices = {
             step: texts("setup.menu.entry", title=texts(f"setup.step.{step}"), value=value or texts("setup.menu.unset"))

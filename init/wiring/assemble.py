@@ -13,6 +13,7 @@ from bot.core.log import Log
 from bot.core.tasks import BackgroundTasks
 from bot.jobs.periodic import ContinuousTask, PeriodicTask
 from bot.jobs.scheduler import TaskScheduler
+from bot.plugins.installer import InstalledPlugins
 from bot.plugins.plugin import Plugin
 from bot.services.container import Services
 from bot.services.welcome import WelcomeService
@@ -23,6 +24,7 @@ from init.wiring.dependencies import BotDependencies
 from init.wiring.periodic import build_periodic_tasks
 from init.wiring.pipeline import build_intake, build_pipeline
 from init.wiring.services import build_services
+from locales import SetupError
 
 log = Log(__name__)
 START_SECONDS, STOP_SECONDS = 30, 5  # for each of the plugins' hooks
@@ -73,6 +75,8 @@ def assemble(deps: BotDependencies) -> Bot:
     installed = install_plugins(deps, shared)
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
+    _require_providers(deps, installed)
+    shared.models.own.offer(installed.additions.providers)
 
     metrics = PrometheusMetrics() if deps.environment.http_port else None
     pipeline = build_pipeline(deps, shared, installed.additions, metrics)
@@ -114,3 +118,12 @@ def assemble(deps: BotDependencies) -> Bot:
         additions=installed.additions,
         metrics=metrics,
     )
+
+
+def _require_providers(deps: BotDependencies, installed: InstalledPlugins) -> None:
+    """Refuse to start on a model whose plugin is left out. The models are opened before that is known."""
+    names = {each.name for each in installed.additions.providers}
+    for account in deps.models.accounts.values():
+        if account.provider.name not in names:
+            causes = " ".join(f"{each.name}: {each.cause}" for each in installed.broken)
+            raise SetupError("plugins.no_provider", name=account.provider.name, causes=causes)

@@ -46,6 +46,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
     """Install the built-in plugins, and then the operator's. Sources enter the prompt in this order."""
     texts, media = deps.catalog.default, shared.media
     built_in = [
+        deps.environment.registry.built_in,
         Plugin(
             "chat",
             commands=built_in_commands(_back_ends(deps, shared)),

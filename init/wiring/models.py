@@ -1,7 +1,7 @@
 """Opens the models that the environment asks for."""
 
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 
 from bot.core.clock import Clock, system_clock
 from bot.providers.account import ProviderAccount, ProviderCredentials, ProviderDependencies
@@ -11,7 +11,7 @@ from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.http import create_http_client
 from bot.providers.local.model import LocalModel
 from bot.providers.operator_models import OperatorModels
-from bot.providers.registry import PROVIDERS, ModelProvider, provider_at
+from bot.providers.registry import ModelProvider, provider_at
 from bot.providers.streaming import RetryPolicy, base_url_of
 from init.environment import Environment
 from locales import SetupError
@@ -88,14 +88,15 @@ def _pin(accounts: Mapping[str, ProviderAccount], references: list[str], **facts
 
 def _main_provider(environment: Environment) -> ModelProvider:
     if environment.llm_provider in (None, "openai"):
-        return provider_at(base_url_of(environment.llm_base_url or ""))
-    return PROVIDERS[environment.llm_provider or ""]
+        return provider_at(base_url_of(environment.llm_base_url or ""), environment.registry.providers)
+    return environment.named_provider()
 
 
 def _credentials(environment: Environment) -> dict[str, ProviderCredentials]:
     keys: dict[str, list[str]] = {}
-    urls = dict(_pairs("LLM_MORE_URLS", environment.llm_more_urls))
-    for name, key in _pairs("LLM_MORE_KEYS", environment.llm_more_key_entries):
+    providers = environment.registry.providers
+    urls = dict(_pairs("LLM_MORE_URLS", environment.llm_more_urls, providers))
+    for name, key in _pairs("LLM_MORE_KEYS", environment.llm_more_key_entries, providers):
         keys.setdefault(name, []).append(key)
     if not environment.uses_local_model:
         if (main := _main_provider(environment).name) in keys | urls:  # its key might be meant for another address
@@ -103,14 +104,14 @@ def _credentials(environment: Environment) -> dict[str, ProviderCredentials]:
         keys[main], urls[main] = environment.llm_keys, environment.llm_base_url or ""
     return {
         name: ProviderCredentials(
-            PROVIDERS[name], base_url_of(urls.get(name) or PROVIDERS[name].base_url), keys.get(name, [])
+            providers[name], base_url_of(urls.get(name) or providers[name].base_url), keys.get(name, [])
         )
         for name in keys | urls
     }
 
 
-def _pairs(variable: str, entries: list[str]) -> list[tuple[str, str]]:
+def _pairs(variable: str, entries: list[str], providers: Collection[str]) -> list[tuple[str, str]]:
     pairs = [(name.lower(), value) for name, _, value in (entry.partition("=") for entry in entries)]
-    if not all(name in PROVIDERS and value for name, value in pairs):
-        raise SetupError("models.operator.bad_pairs", variable=variable, names=", ".join(PROVIDERS))
+    if not all(name in providers and value for name, value in pairs):
+        raise SetupError("models.operator.bad_pairs", variable=variable, names=", ".join(providers))
     return pairs

@@ -45,6 +45,7 @@ def build_services(
         bot_name=bot_name,
         models=shared.models,
         own_account=own_account(deps.environment),
+        formats=additions.import_formats,
     )
     personas = PersonaService(bot_name)
     tool_preview = ToolPreviewService(pipeline.planner, pipeline.generator.toolbox_factory)

@@ -20,6 +20,7 @@ from repositories.groups.group import new_group_id
 from tests.support.discord_objects import SEND_POLLS
 from tests.support.graph import FakeCloud
 from tests.support.homeserver import BEN, CLEO, OLGA, FakeHomeserver
+from tests.support.pigeon import PLATFORM, FakePigeon, plugin_of
 
 NAMES = ("Olga", "Ben", "Cleo")
 MATRIX_POLL = "org.matrix.msc3381.poll"
@@ -417,6 +418,51 @@ class Matrix(Driver):
 
     async def reply_to_the_file(self, chat, who, text):
         await self.say(chat, who, text, reply_to=next(filter(self.far.file_in, chat.sent)))
+
+
+class Pigeon(Driver):
+    """The manual's example of a plugin's platform. A chat is its name, and a direct one that of its person."""
+
+    longest_message = 3000
+
+    async def set_up(self, monkeypatch):
+        self.far, self._answers = await FakePigeon(self.world).start(), []
+        self.world.more_variables |= self.far.variables
+        self.world.plugins.append(plugin_of(PLATFORM))
+
+    async def tear_down(self):
+        await self.far.runner.cleanup()
+
+    async def settle(self):
+        await self.far.settle()
+
+    async def open(self, name):
+        assert "now belongs to" in await self.command(name, "Olga", f"group create {name}")
+        return name
+
+    async def say(self, chat, who, text, **more):
+        return await self.far.deliver(self.far.message(chat, who, text, **more))
+
+    async def command(self, chat, who, name, /, **options):
+        before = len(self.far.sent)
+        await self.say(chat, who, _line(name, options))
+        self._answers += self.far.sent[before:]
+        return "\n".join(each["text"] for each in self.far.sent[before:])
+
+    async def reply_to_the_bot(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=self.far.sent[-1]["id"], is_for_bot=True)
+
+    async def edit(self, chat, who, message, text):
+        await self.far.deliver(message | {"text": text, "edited_at": self.world.clock()})
+
+    async def delete(self, chat, who, message):
+        await self.far.deliver(message | {"is_deleted": True})
+
+    async def redeliver(self, message):
+        await self.far.deliver(message)
+
+    def replies(self, chat):
+        return [each["text"] for each in self.far.sent if each["chat"] == chat and each not in self._answers]
 
 
 class Terminal(Driver):

@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Terminal
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Pigeon, Terminal
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Gate, Refuses
 
-everywhere = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Terminal])
-on_chat_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix])
+everywhere = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Pigeon, Terminal])
+on_chat_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Pigeon])
 
 
 @everywhere

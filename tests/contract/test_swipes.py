@@ -2,12 +2,11 @@
 
 import pytest
 
-from tests.contract.drivers import CloudApi, LinkedDevice
+from tests.contract.drivers import CloudApi, LinkedDevice, Pigeon
 from tests.support.model import Calls, Gate, Refuses
 
-pytestmark = pytest.mark.parametrize("kind", [LinkedDevice, CloudApi])
 
-
+@pytest.mark.parametrize("kind", [LinkedDevice, CloudApi])
 async def test_each_version_is_a_new_message_and_any_of_them_names_the_reply(on, chat, model):
     model.will(Calls("remember", {"text": "It rained."}))
     model.will("First.")
@@ -28,6 +27,7 @@ async def test_each_version_is_a_new_message_and_any_of_them_names_the_reply(on,
     assert ("Second." in prompt, prompt.count("First."), "It rained." in prompt) == (False, 1, True)
 
 
+@pytest.mark.parametrize("kind", [LinkedDevice, CloudApi, Pigeon])
 async def test_a_retry_that_fails_only_apologises_and_one_that_a_crash_interrupts_is_sent_once(on, chat, model):
     await on.say(chat, "Ben", "@bot a story")
     model.will(Refuses(401))
@@ -40,4 +40,5 @@ async def test_a_retry_that_fails_only_apologises_and_one_that_a_crash_interrupt
     model.will("Second.")
     await on.restart()
 
-    assert on.replies(chat) == [first, apology, "Second.\n\n_Version 2 of 2_"]
+    *earlier, last = on.replies(chat)
+    assert (earlier, last.replace("*", "_")) == ([first, apology], "Second.\n\n_Version 2 of 2_")

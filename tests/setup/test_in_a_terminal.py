@@ -3,7 +3,7 @@ import stat
 import pytest
 
 from tests.setup.conftest import CTRL_C, CTRL_U, DOWN, ENTER, ESCAPE, KEY, UP
-from tests.support import graph
+from tests.support import graph, pigeon
 from tests.support.env_files import read_by_all
 from tests.support.model import Gate, Refuses, Reports
 from tests.support.process import finish, spawn
@@ -166,6 +166,26 @@ async def test_the_cloud_api_is_added_to_what_is_there(stage, start_setup, tmp_p
     assert variables["OWNER_IDS"] == "123456789012345678,+447700900123"
     assert (variables["WHATSAPP_TOKEN"], variables["HTTP_PORT"]) == (graph.TOKEN, "8080")
     assert variables["WHATSAPP_VERIFY_TOKEN"] in terminal.shown
+
+
+async def test_a_plugins_platform_is_asked_for_by_its_variables(stage, start_setup, tmp_path):
+    far = await pigeon.FakePigeon(stage).start()
+    (tmp_path / "pigeon.py").write_text(pigeon.PLATFORM)
+    (tmp_path / ".env").write_text(HAS_A_MODEL)
+    terminal = start_setup(PLUGINS_DIR=str(tmp_path))
+
+    await terminal.answer(MENU, DOWN * 2 + ENTER)
+    await terminal.answer(PLATFORM, DOWN * 3 + ENTER)
+    await terminal.answer("The server's address", far.url + ENTER)
+    await terminal.answer("Token", pigeon.TOKEN + ENTER)
+    await terminal.answer("Your own user id", "olga" + ENTER)
+    await terminal.sees("signed in as kith-bot")
+    await terminal.answer(MENU, ENTER)
+
+    assert await terminal.status() == 0
+    await far.runner.cleanup()
+    assert far.variables.items() <= saved(tmp_path).items()
+    assert pigeon.TOKEN not in terminal.shown
 
 
 async def test_a_linked_device_is_paired(start_setup, tmp_path):

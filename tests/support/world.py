@@ -43,6 +43,7 @@ class World:
         self.general = discord.channel(self.server, "general")
         self.traits = replace(TRAITS, edit_interval=0.005)
         self.more_variables = {}  # for every start, such as those of another platform
+        self.plugins = []  # for every start
         self.piece_wait_seconds = 0
         self.stand_ins = {}  # by the name of a platform's module: what to call in place of its `transport`
         self._serving, self._opened = None, contextlib.AsyncExitStack()
@@ -67,7 +68,8 @@ class World:
         """Start the bot; if it is running, as if it had been killed first."""
         await self.kill()
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
-        environment = IsolatedEnvironment(**given)
+        plugins = [*plugins, *self.plugins]
+        environment = IsolatedEnvironment(**given).extended(self.variables | variables, plugins)
         retry_policy = RetryPolicy(environment.llm_idle_seconds, retry_seconds=(0, 0))
         await skip_migrating(self.data_dir)
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))
@@ -82,7 +84,10 @@ class World:
             lambda name, platform_deps: makers.get(name, partial(make_transport, name))(platform_deps),
         )
         platforms = self.supervisor.platforms
-        plugins = [*plugins, *([Plugin("test", tools=list(tools), effects=list(effects))] if tools or effects else [])]
+        plugins = [
+            *environment.plugins,
+            *([Plugin("test", tools=list(tools), effects=list(effects))] if tools or effects else []),
+        ]
         deps = BotDependencies(
             environment, platform_deps.catalog, self.storage, models, recall, platforms, plugins, self.clock, (0, 0)
         )

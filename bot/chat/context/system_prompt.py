@@ -21,7 +21,9 @@ class SystemPromptSource:
         texts, conversation = turn.room.texts, turn.room.conversation
         names = {"home": one_line(conversation.home_name), "conversation": one_line(conversation.name)}
         kind = "direct" if conversation.is_direct else "shared"
-        lines = [texts(f"prompt.opening.{network_of(turn.platform.name)}.{kind}", **names)]
+        network = network_of(turn.platform.name)
+        network = network if f"prompt.opening.{network}.{kind}" in texts.templates else "other"  # a plugin's
+        lines = [texts(f"prompt.opening.{network}.{kind}", **names)]
         if not turn.room.is_home:
             lines.append(texts("prompt.linked", group=one_line(turn.room.group.name)))
         if turn.model.is_tiny:

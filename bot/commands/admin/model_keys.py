@@ -9,7 +9,6 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, InForm, OptionSuggestion, command
 from bot.core.messages import IncomingMessage
 from bot.providers.private_accounts import AccountRequest
-from bot.providers.registry import PROVIDERS
 from bot.services.model_accounts import WAIT_MINUTES, ModelAccountService
 from locales import Refusal
 from repositories.records import Role
@@ -29,7 +28,8 @@ def bare_key_as_command(accounts: ModelAccountService, message: IncomingMessage)
 
 
 async def _providers(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
-    return [OptionSuggestion(name, name) for name in PROVIDERS if typed["provider"].casefold() in name]
+    names = call.services.models.own.providers
+    return [OptionSuggestion(name, name) for name in names if typed["provider"].casefold() in name]
 
 
 async def _accounts(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
@@ -41,8 +41,7 @@ async def _check_before_form(call: Call, given: Mapping[str, str]) -> Mapping[st
     """Check the provider, and refuse if others can read the chat: without forms, the key would be typed there."""
     if call.caller.is_visible_to_others:
         raise Refusal("models.overheard" if given.get("key") else "models.model_first")
-    if given.get("provider", "").casefold() not in PROVIDERS:
-        raise Refusal("models.unknown_provider", names=", ".join(PROVIDERS))
+    call.services.models.own.provider(given.get("provider", "").casefold())
     return {"key": ""}
 
 
@@ -95,7 +94,9 @@ async def _apply(call: Call, member_id: str | None, name: str, provider: str, mo
         if member_id and not allows_member_key(call.room, has_url=bool(url)):
             raise Refusal("models.no_consent", value="endpoints" if url else "providers")
         name = name.casefold() or (CUSTOM if url and provider == "openai" else provider)
-        request = AccountRequest(call.room.group.id, member_id, name, provider, model, url)
+        request = AccountRequest(
+            call.room.group.id, member_id, name, call.services.models.own.provider(provider), model, url
+        )
     except Refusal:
         if is_exposed:  # that matters more than any other slip
             raise Refusal("models.overheard") from None

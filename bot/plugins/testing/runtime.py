@@ -194,7 +194,7 @@ class BotRuntime:
             await self.bot.intake.rooms.resolve_or_map(channel)
 
     async def _open_dependencies(self, plugins: Sequence[Plugin]) -> BotDependencies:
-        enter, environment = self._opened.enter_async_context, self._environment
+        enter, environment = self._opened.enter_async_context, self._environment.extended({}, plugins=())
         http = await enter(httpx.AsyncClient(transport=httpx.MockTransport(_refuse), trust_env=False))
         link = ModelChainLink(f"test/{self.model.name}", self.model, Payer.OPERATOR, CircuitBreaker(self.clock))
         providers = ProviderDependencies(http, RetryPolicy(STEP_SECONDS), ModelCatalogue(), self.clock)

@@ -33,10 +33,6 @@ class KithArchiveReader:
 
     largest_unpacked: int | None = None
 
-    @property
-    def name(self) -> str:
-        return FORMAT
-
     def recognises(self, head: bytes) -> bool:
         return head.startswith(b"PK") and bool(SIGNATURE.search(head))
 

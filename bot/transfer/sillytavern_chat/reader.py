@@ -30,7 +30,6 @@ from repositories.records import SELF_ID, AuthorKind, Member
 from repositories.transfer.archive.table import ArchiveLine
 from tools.decoding import peek_text
 
-FORMAT = "sillytavern-chat"
 HIDDEN = "sillytavern"  # hides a message that SillyTavern kept from its model
 SIGNATURE = re.compile(r'\s*\{[^\n\r]*?(?<!\\)"(?:chat_metadata|character_name|is_user)"\s*:')
 
@@ -40,10 +39,6 @@ class SillyTavernChatReader:
     """Reads SillyTavern's JSON Lines into messages, with their swipes, recaps, scenes and extension data."""
 
     zone: tzinfo
-
-    @property
-    def name(self) -> str:
-        return FORMAT
 
     def recognises(self, head: bytes) -> bool:
         return bool(SIGNATURE.match(peek_text(head)))

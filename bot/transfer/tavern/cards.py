@@ -29,7 +29,6 @@ class CharacterCardReader:
     largest_unpacked: int | None = None
     rename_to: str = ""
     bot_name: str = ""
-    name = "character-card"
 
     def recognises(self, head: bytes) -> bool:
         if is_image_or_charx(head) or has_key(head, *CARD_KEYS) or (has_key(head, "spec") and b"chara_card" in head):

@@ -6,7 +6,8 @@ from typing import Any
 
 import orjson
 
-from bot.transfer.tavern.lorebooks import LorebookReader, id_of_book
+from bot.transfer.formats import LOREBOOK
+from bot.transfer.tavern.lorebooks import id_of_book
 from bot.transfer.validation import ValidatedImportFile
 from repositories.memory.lore import Lorebook, LorebookReplacement, LoreRepository, StoredLoreEntry
 from repositories.transfer.archive.tables import BY_NAME
@@ -17,7 +18,7 @@ async def earlier_edition(lore: LoreRepository, file: ValidatedImportFile) -> Lo
 
     Files get all sorts of names, so besides the name the two must have an entry's keys or text in common.
     """
-    if file.format != LorebookReader.name:
+    if file.format != LOREBOOK.name:
         return None
     [new], books = file.lines(BY_NAME["lorebooks"]), await lore.books()
     if any(book.id == new["id"] for book in books):

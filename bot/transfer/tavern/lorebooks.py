@@ -36,7 +36,6 @@ class LorebookReader:
     """Reads a JSON file of World Info, or a card's book by itself, into a lorebook and its entries."""
 
     file_name: str = ""
-    name = "lorebook"
 
     def recognises(self, head: bytes) -> bool:
         return has_key(head, "entries")

@@ -55,7 +55,6 @@ class PresetReader:
     """Reads a SillyTavern preset into its prompts, samplers and formats, and reports the fields that it ignores."""
 
     file_name: str = ""
-    name = "sillytavern-preset"
 
     def recognises(self, head: bytes) -> bool:
         is_named = has_key(head, "chat_completion_source", "prompt_order", "openai_max_tokens")

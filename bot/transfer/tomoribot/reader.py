@@ -45,7 +45,6 @@ SHARED = ChannelInfo(
     f"{CHANNEL_PREFIX}memories", TOMORI.name, ChatWorkspace(f"{CHANNEL_PREFIX}memories", TOMORI.name), is_public=True
 )
 PLACEHOLDER, USER = re.compile(r"\{(?:user|bot)\}"), re.compile(r"\{\{user\}\}|\{user\}")
-FORMAT = "tomoribot"
 MOST_NAMES = 80
 
 
@@ -55,10 +54,6 @@ class TomoriExportReader:
 
     member: Member | None  # whose a personal export is, which it does not say itself
     here: Conversation | None  # where they import it
-
-    @property
-    def name(self) -> str:
-        return FORMAT
 
     def recognises(self, head: bytes) -> bool:
         return bool(ENVELOPE.match(text := peek_text(head)) and TYPE.search(text))

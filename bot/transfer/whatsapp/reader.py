@@ -74,10 +74,6 @@ class WhatsAppExportReader:
     date_order: DateOrder | None = None
     file_name: str = ""
 
-    @property
-    def name(self) -> str:
-        return "whatsapp"
-
     def recognises(self, head: bytes) -> bool:
         return head.startswith(ZIP_MAGIC) or is_transcript(head)
 

@@ -9,8 +9,8 @@ from bot.config.registry import built_in_settings
 from bot.config.setting import SettingOrigin
 from bot.core.messages import network_of
 from bot.providers.errors import ModelErrorKind
+from bot.transfer.formats import BUILT_IN_FORMATS
 from bot.transfer.report import TAVERN_FORMATS
-from bot.transfer.validation import ImportOptions
 from bot.web.api.built_in import built_in_routes
 from repositories.memory.scene_recaps import DEFECTS
 from repositories.records import AdmissionVerdict
@@ -62,7 +62,7 @@ def declared_parts(finder):
     in_forms = [(name, option.name) for name, option in options if option.in_form]
     kinds = [each.removesuffix(":") for each in (rules.PERSONA, rules.TOOL, rules.COMMAND)]
     guarded = {rules.CHAT, *kinds} - {"tool"}  # a tool that is not allowed is just not offered
-    networks = {network_of(each) for each in finder.class_constants("name", "bot/platforms")}
+    networks = {network_of(each) for each in finder.class_constants("name", "bot/platforms")} | {"other"}
     return {
         "api.parameters.*": {name for each in routes for name in each.parameters.model_fields},
         "api.routes.*": {each.name for each in routes},
@@ -96,7 +96,7 @@ def declared_parts(finder):
         "prompt.opening.*.shared": networks,
         "settings.about.*": {each.key for each in built_in_settings()},
         "story.doctor.*": DEFECTS,
-        "transfer.format.*": {each.name for each in ImportOptions().readers},
+        "transfer.format.*": {each.name for each in BUILT_IN_FORMATS},
         "transfer.quota.*": MEASURES,
         "tavern.summary.*.*": [("group", each) for each in TAVERN_FORMATS[1:]],
         **{f"tavern.summary.{scope}.*": TAVERN_FORMATS[1:] for scope in ("conversation", "group")},
