@@ -6,11 +6,16 @@ from pathlib import Path
 
 from bot.commands.built_in import built_in_commands
 from bot.config.registry import built_in_settings
+from init.plugin_reference import plugin_api_page
 from locales import Catalog, Texts
 
 
 def reference_pages(texts: Texts) -> dict[str, str]:
-    return {"commands.md": _commands_page(texts), "settings.md": _settings_page(texts)}
+    return {
+        "commands.md": _commands_page(texts),
+        "settings.md": _settings_page(texts),
+        "plugin-api.md": plugin_api_page(texts),
+    }
 
 
 def _commands_page(texts: Texts) -> str:

@@ -14,6 +14,7 @@ from bot.web.api.built_in import built_in_routes
 from bot.web.api.declaration import ApiRoute
 from bot.web.dashboard.declaration import PageRoute
 from bot.web.dashboard.serving import ROUTES
+from init.plugin_reference import PACKAGES, declarations, exported
 from init.reference import reference_pages
 from locales import Catalog
 from tests.support.process import ROOT
@@ -28,11 +29,22 @@ def test_every_declared_setting_is_listed_once():
     assert sorted(setting.key for setting in built_in_settings()) == sorted(declared)
 
 
-@pytest.mark.parametrize("name", ["commands.md", "settings.md"])
+@pytest.mark.parametrize("name", ["commands.md", "settings.md", "plugin-api.md"])
 def test_the_reference_pages_are_up_to_date(name):
     page = ROOT / "docs/reference" / name
 
     assert page.read_text("utf-8") == reference_pages(TEXTS)[name], "python -m init.reference docs"
+
+
+def test_every_type_that_the_plugin_api_names_is_exported():
+    public = [(name, value, package) for package in PACKAGES for name, value in exported(package).items()]
+    named = {
+        (f"{each[0]}.{member.name}", kind) for each in public for member in declarations(*each) for kind in member.types
+    }
+    classes = {value for _, value, _ in public if isinstance(value, type)}
+
+    assert len(named) > 100
+    assert {(where, kind) for where, kind in named if kind not in classes} == set(), "export it, or call it internal"
 
 
 @pytest.mark.parametrize(

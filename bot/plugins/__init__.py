@@ -1,16 +1,16 @@
 """The plugin API: all that a plugin needs to import. See docs/extending/plugins.md."""
 
 from bot.chat.admission.message_hooks import IncomingText, MessageEvent
-from bot.chat.context.source import Material
+from bot.chat.context.source import ContextSource, Material
 from bot.chat.delivery.hooks import ReplyEvent
 from bot.chat.delivery.reply_filters import DraftReply
 from bot.chat.generation.run import Outcome
 from bot.chat.plugin_hooks import Veto
 from bot.chat.plugin_schedules import ScheduleEvent
-from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import InForm
-from bot.config.setting import Setting, Settings
-from bot.config.setting_types import Choice, Switch, Text, WholeNumber
+from bot.commands.framework.call import Call, CommandForm, FormField, Reply
+from bot.commands.framework.declaration import Command, InForm
+from bot.config.setting import Setting, SettingOrigin, Settings
+from bot.config.setting_types import Choice, SettingType, Switch, Text, WholeNumber
 from bot.core.formatting.splitting import utf16_length
 from bot.core.formatting.tables import flatten_tables
 from bot.core.log import Log
@@ -55,12 +55,21 @@ from locales import Refusal, SetupError, Texts
 from repositories.db.database import StorageError
 from repositories.groups.conversations import Conversation
 from repositories.groups.plugin_data import MemberValue, PluginStore
+from repositories.memory.lists import ItemState
 from repositories.messages.media import MediaRepository
 from repositories.messages.message_data import MISSING, MessageDataStore, Namespace, rename_keys
 from repositories.messages.reactions import ReactionAction, ReactionChange
-from repositories.records import AuthorKind, Member, Message, Poll, ReactionCount, ReactionKind, Role
-from tools.chat import Ability, ChatActions, OutgoingFile
-from tools.context import BillingRate, TurnContext
+from repositories.records import AuthorKind, Member, Message, Poll, ReactionCount, ReactionKind, Role, TimelinePosition
+from tools.chat import Ability, ChatActions, ChatActionTarget, OutgoingFile
+from tools.context import (
+    BillingRate,
+    DeclaredSetting,
+    MemoryAccess,
+    SettingsView,
+    ToolBudget,
+    TurnContext,
+    UnbilledRefusal,
+)
 from tools.guard import Guard
 from tools.tool import Tool, ToolSpec
 
@@ -75,16 +84,22 @@ __all__ = [
     "Capabilities",
     "ChannelInfo",
     "Chat",
+    "ChatActionTarget",
     "ChatActions",
     "ChatWorkspace",
     "Choice",
+    "Command",
     "CommandCaller",
+    "CommandForm",
     "Completion",
+    "ContextSource",
     "Conversation",
     "ConversationGone",
     "ConversationTopic",
+    "DeclaredSetting",
     "DraftReply",
     "FinishReason",
+    "FormField",
     "Guard",
     "HasChatAdmins",
     "HasTopics",
@@ -93,6 +108,7 @@ __all__ = [
     "InForm",
     "IncomingMessage",
     "IncomingText",
+    "ItemState",
     "JsonStream",
     "KnowsAdmins",
     "Log",
@@ -100,6 +116,7 @@ __all__ = [
     "MediaRepository",
     "Member",
     "MemberValue",
+    "MemoryAccess",
     "Message",
     "MessageDataStore",
     "MessageEvent",
@@ -140,7 +157,10 @@ __all__ = [
     "Role",
     "ScheduleEvent",
     "Setting",
+    "SettingOrigin",
+    "SettingType",
     "Settings",
+    "SettingsView",
     "SetupError",
     "StorageError",
     "SupportsPing",
@@ -149,11 +169,14 @@ __all__ = [
     "TextPlatform",
     "Texts",
     "ThreadInfo",
+    "TimelinePosition",
     "TokenUsage",
     "Tool",
+    "ToolBudget",
     "ToolCall",
     "ToolSpec",
     "TurnContext",
+    "UnbilledRefusal",
     "Upload",
     "Variable",
     "Veto",
