@@ -311,8 +311,9 @@ def load_environment(env_file: Path = ENV_FILE) -> Environment:
     lines, names = file.lines(), [name.upper() for name in Environment.model_fields]
     for line in lines:
         if line.problem:
-            key = f"operator.environment.line.{line.problem}"
-            raise SetupError(key, path=file.path, number=line.number, name=line.name)
+            raise SetupError(
+                f"operator.environment.line.{line.problem}", path=file.path, number=line.number, name=line.name
+            )
     variables = file.values() | process
     given: dict[str, Any] = {name.lower(): variables[name] for name in names if name in variables.keys() - process}
     # Spelling is checked first, since a misspelt name explains many an invalid setting.

@@ -25,16 +25,14 @@ class PlatformSetupStep:
         self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
 
     async def ask(self) -> None:
-        steps: dict[str, Callable[[], Awaitable[None]]] = {
-            "discord": self._discord,
-            "whatsapp_device": self._linked_device,
-            "whatsapp_cloud": self._cloud_api,
-        }
-        choices = {name: self._texts(f"setup.platform.{name}") for name in steps}
-        for name, spec in self._settings.bare_environment().registry.platforms.items():
-            if any(each.about for each in spec.variables):
-                steps[name], choices[name] = partial(self._declared, spec), spec.shown(self._texts)
-        choices["none"] = self._texts("setup.platform.none")
+        own = {"discord": self._discord, "whatsapp_device": self._linked_device, "whatsapp_cloud": self._cloud_api}
+        specs = self._settings.bare_environment().registry.platforms.values()
+        declared = [spec for spec in specs if any(each.about for each in spec.variables)]
+        steps: dict[str, Callable[[], Awaitable[None]]]
+        steps = {**own, **{spec.name: partial(self._declared, spec) for spec in declared}}
+        choices = {name: self._texts(f"setup.platform.{name}") for name in own}
+        choices |= {spec.name: spec.shown(self._texts) for spec in declared}
+        choices |= {"none": self._texts("setup.platform.none")}
         while (choice := await self._prompter.choose(self._texts("setup.platform.question"), choices)) in steps:
             try:
                 with contextlib.suppress(BackPressed):
