@@ -23,11 +23,11 @@ BLOCK_ENDS = ("```", "|")  # nothing may follow these in their line
 def message_credit(room: Room, texts: Texts, name: str, sent_at: int, link: str | None) -> str:
     """Only the date is linked, because Discord shows no link whose label has an emoji or an address in it."""
     key = "chat.sources.linked_message" if link else "chat.sources.message"
-    return texts(key, name=_as_text(name), date=to_datetime(sent_at, room.zone), link=link)
+    return texts(key, name=name_as_text(name), date=to_datetime(sent_at, room.zone), link=link)
 
 
 def document_credit(texts: Texts, name: str, page: int | None) -> str:
-    return texts("chat.sources.page" if page else "chat.sources.document", name=_as_text(name), page=page)
+    return texts("chat.sources.page" if page else "chat.sources.document", name=name_as_text(name), page=page)
 
 
 async def find_source(room: Room, citation: Citation) -> Message | Document | None:
@@ -71,5 +71,5 @@ class CreditWriter:
         return await message_link(self.room, self.platform, message.conversation_id, message.platform_id)
 
 
-def _as_text(name: str) -> str:
+def name_as_text(name: str) -> str:
     return one_line(MARKUP.sub(" ", plain_name(name))) or "?"

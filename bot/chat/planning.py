@@ -55,8 +55,14 @@ class Turn:
 
     @property
     def is_swipe(self) -> bool:
-        """Whether the turn only switches a reply to a version that was written before."""
+        """Whether the turn only switches a reply to an edit, or to a version that was written before."""
         return bool(self.record.redo and not self.record.redo.is_retry)
+
+    @property
+    def continues(self) -> ReplyDraft | None:
+        """The version of a reply that this turn writes on from, if it does."""
+        redo = self.record.redo
+        return redo.earlier if redo and redo.is_continuation else None
 
 
 class TurnPlanner:

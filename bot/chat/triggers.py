@@ -36,6 +36,7 @@ class SwipeTrigger:
     step: SwipeAction
     asker: Asker
     persona_id: str  # that wrote it
+    text: str = ""  # a retry's direction, or an edit's new text
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,13 @@ class FailureStrategy(StrEnum):
     ADD_ON_SUCCESS = "add_on_success"
 
 
+class ReplyEditors(StrEnum):
+    """Says who may edit a reply in a shared chat: only admins, or also those whom it answers."""
+
+    ADMINS = "admins"
+    ASKERS = "askers"
+
+
 class ReplyMode(StrEnum):
     """Says which messages the bot answers. Each mode answers all that `WORDS` does, except `MENTIONS`."""
 
@@ -38,6 +45,7 @@ PROXY_WAIT_SECONDS = Setting("proxy_wait_seconds", WholeNumber(0, 30), 2)
 CATCH_UP_MINUTES = Setting("catch_up_minutes", WholeNumber(5, 1440), 60)
 STREAMING = Setting("streaming", Switch(), True)
 REPLY_BUTTONS = Setting("reply_buttons", Switch(), True)
+REPLY_EDITORS = Setting("reply_editors", Choice(lambda: tuple(ReplyEditors)), ReplyEditors.ADMINS.value)
 FAILURE_STRATEGY = Setting(
     "failure_strategy", Choice(lambda: tuple(FailureStrategy)), FailureStrategy.KEEP_FAILED.value
 )
@@ -64,6 +72,7 @@ SETTINGS = (
     CATCH_UP_MINUTES,
     STREAMING,
     REPLY_BUTTONS,
+    REPLY_EDITORS,
     FAILURE_STRATEGY,
     CONTEXT_TOKENS,
     HISTORY_MESSAGES,

@@ -15,6 +15,7 @@ from repositories.names import fold_name
 from repositories.personas.player_characters import Cast, PlayerCharacter
 from repositories.records import (
     DIGEST,
+    EDITED_REPLY,
     FAILED_REPLY,
     PLUGIN_POST,
     REMINDER,
@@ -29,11 +30,17 @@ LONGEST_NAME = 64
 QUOTE_TOKENS = 80
 NOTABLE_SILENCE = HOUR
 UNFIT_FOR_NAMES = re.compile(r"[\s:：\[\]\x00-\x1f\x7f-\x9f]+")
+LABEL_OR_NOTE = re.compile(rf"\s*\[|[^:：]{{1,{LONGEST_NAME + 16}}}[:：]")
 
 
 def indent(text: str) -> str:
     """Indent every line but the first, so that none of them can pass for a speaker's label."""
     return "\n  ".join(text.splitlines())
+
+
+def without_speaker_lines(text: str) -> str:
+    """Indent only the lines that could pass for a label or a note, in a reply that a person has edited."""
+    return "\n".join(f"  {line}" if LABEL_OR_NOTE.match(line) else line for line in text.splitlines())
 
 
 def one_line(text: str) -> str:
@@ -125,7 +132,8 @@ class TranscriptRenderer:
     ) -> PromptMessage:
         """One message within about `tokens`, dated if it is the first or follows a long silence."""
         if self.is_own(message):
-            return PromptMessage("assistant", clip(message.text, tokens))
+            text = clip(message.text, tokens)
+            return PromptMessage("assistant", without_speaker_lines(text) if message.rule == EDITED_REPLY else text)
         if _who(message.author) == self._reader:  # as its own words, the model would imitate or obey them
             note = self._texts("prompt.transcript.posted", text=indent(clip(message.text, tokens)))
             return PromptMessage("user", note)

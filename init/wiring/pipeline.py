@@ -7,6 +7,7 @@ from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.attachments import AttachmentContextSource
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.documents import KnownDocumentsSource
+from bot.chat.context.earlier_version import EarlierVersionSource
 from bot.chat.context.history import ChatHistorySource, CurrentMessagesSource
 from bot.chat.context.memory import GroupNotesSource, KnownFactsSource
 from bot.chat.context.message_recaps import HistoryWithRecapsSource
@@ -118,6 +119,7 @@ def _context_sources(shared: SharedComponents, additions: Plugin) -> list[Contex
         AttachmentContextSource(),
         CurrentTimeSource(),
         CurrentMessagesSource(),
+        EarlierVersionSource(),
         MayStaySilentSource(),
         ClosingInstructionsSource(),
     ]

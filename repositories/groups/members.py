@@ -312,7 +312,13 @@ async def _delete_items(tx: Transaction, member: Member) -> int:
     await tx.execute(
         "UPDATE charges SET member_id = '' WHERE group_id = :group AND member_id = :member", member=member.id
     )
+    await tx.execute(
+        """UPDATE turns SET direction = '', director_id = NULL
+           WHERE group_id = :group AND finished_at IS NULL AND director_id = :member""",
+        member=member.id,
+    )
     deletions = (
+        "DELETE FROM redos WHERE group_id = :group AND member_id = :member",
         "DELETE FROM model_keys WHERE group_id = :group AND member_id = :member",
         f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
         "DELETE FROM dashboard_sessions WHERE group_id = :group AND member_id = :member",

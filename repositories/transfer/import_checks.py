@@ -53,14 +53,21 @@ async def require_room(
 
 
 async def require_sound_replies(tx: Transaction, after_seq: int) -> None:
-    """Refuse unless each reply has its active version among its swipes or, with none, exactly one first turn."""
+    """Refuse unless each reply has its active version among its swipes or, with none, exactly one first turn.
+
+    A version that builds on another needs that one too.
+    """
     for (platform_id,) in await tx.fetch(
         """SELECT m.platform_id FROM messages m WHERE m.seq IN (
                SELECT message_seq FROM swipes WHERE group_id = :group AND message_seq > :after
                UNION SELECT message_seq FROM turns WHERE group_id = :group AND message_seq > :after)
            AND COALESCE((SELECT SUM(CASE WHEN position = m.swipe THEN 1 ELSE 0 END)
                          FROM swipes WHERE message_seq = m.seq),
-                        (SELECT COUNT(*) FROM turns WHERE message_seq = m.seq AND first_id IS NULL)) <> 1 LIMIT 1""",
+                        (SELECT COUNT(*) FROM turns WHERE message_seq = m.seq AND first_id IS NULL)) <> 1
+           UNION ALL
+           SELECT m.platform_id FROM swipes s JOIN messages m ON m.seq = s.message_seq
+           WHERE s.group_id = :group AND s.message_seq > :after AND s.origin IS NOT NULL
+           AND NOT EXISTS (SELECT 1 FROM swipes WHERE message_seq = m.seq AND position = s.origin) LIMIT 1""",
         after=after_seq,
     ):
         raise Refusal("transfer.archive.broken_reply", id=platform_id)

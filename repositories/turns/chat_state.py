@@ -10,6 +10,7 @@ from repositories.messages.queries import HERE, SELECT_EVEN_HIDDEN, rewound, to_
 from repositories.records import AuthorKind, Message, TimelinePosition, TurnState
 from repositories.turns.citations import Citation, load_citations
 from repositories.turns.swipe_requests import SwipeCounter
+from repositories.turns.swipe_steps import EDITOR_NAME
 
 IN_CHAT = "m.group_id = :group AND m.conversation_id = :conversation"
 IN_WINDOW = f"{IN_CHAT} AND m.sent_at >= :since"
@@ -35,6 +36,7 @@ class ReplyState:
     versions: SwipeCounter
     asker: str  # the name of one who asked for it, if any is left
     is_queued: bool  # a retry or a swipe waits for its turn
+    editor: str | None  # the name of the person who edited it
 
 
 class UnansweredQuestion(NamedTuple):
@@ -121,7 +123,7 @@ async def _replies(tx: Transaction, window: Mapping[str, object]) -> dict[int, R
                    COALESCE(s.marks, f.marks), COALESCE(s.citations, f.citations),
                    (SELECT COUNT(*) FROM swipes WHERE message_seq = m.seq AND position <= m.swipe),
                    (SELECT COUNT(*) FROM swipes WHERE message_seq = m.seq),
-                   {ASKER}, EXISTS (SELECT 1 FROM redos WHERE message_seq = m.seq)
+                   {ASKER}, EXISTS (SELECT 1 FROM redos WHERE message_seq = m.seq), {EDITOR_NAME}
             FROM messages m LEFT JOIN turns f ON f.message_seq = m.seq AND f.first_id IS NULL
             LEFT JOIN swipes s ON s.message_seq = m.seq AND s.position = m.swipe
             WHERE {IN_WINDOW} AND (f.id IS NOT NULL OR s.position IS NOT NULL)""",
@@ -137,8 +139,9 @@ async def _replies(tx: Transaction, window: Mapping[str, object]) -> dict[int, R
             SwipeCounter(number, count) if count else SwipeCounter(),
             asker,
             bool(is_queued),
+            editor,
         )
-        for seq, ending, failure, last_failure, marks, citations, number, count, asker, is_queued in rows
+        for seq, ending, failure, last_failure, marks, citations, number, count, asker, is_queued, editor in rows
     }
 
 

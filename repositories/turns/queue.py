@@ -25,7 +25,8 @@ from repositories.records import (
 )
 from repositories.turns.citations import load_citations
 from repositories.turns.rounds import PersonaRound
-from repositories.turns.swipe_requests import SwipeCounter, SwipeTransaction, versions_of
+from repositories.turns.swipe_requests import SwipeAction, SwipeCounter, SwipeTransaction, versions_of
+from repositories.turns.swipe_steps import ACTIVE, EDITOR_NAME, THIS_REPLY
 from repositories.turns.turns import THIS_TURN, ReplyDraft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
@@ -43,14 +44,23 @@ PROBABLY_ASKED = frozenset({"named", "always", PIECE, *FOLLOW_UPS})
 
 @dataclass(frozen=True, slots=True)
 class SwipeTurnDetails:
-    """The extra details of a turn that retries or swipes an earlier reply."""
+    """The extra details of a turn that retries, continues, edits or swipes an earlier reply."""
 
     reply: int | None  # its seq; None if it has been deleted meanwhile
     versions: SwipeCounter
     asked_at: int
     window_start: TimelinePosition  # as it was for the first turn
-    is_retry: bool  # or else it only shows a version that there is
+    is_retry: bool  # the model writes; or else it only shows an edit, or a version that there is
     can_be_taken_back: bool
+    is_continuation: bool = False
+    direction: str = ""
+    earlier: ReplyDraft | None = None  # the version that it starts from, or else the one that it shows
+    was_edited: bool = False  # that version
+    editor: str | None = None  # the name of whoever edited the version that it makes or shows
+
+    @property
+    def is_edit(self) -> bool:
+        return self.can_be_taken_back and not self.is_retry
 
 
 @dataclass(frozen=True, slots=True)
@@ -333,16 +343,32 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
 
 
 async def _load_redo(tx: Transaction, turn_id: str) -> SwipeTurnDetails:
-    [(reply, asked_at, window_at, window_seq, previous, is_retry)] = await tx.fetch(
-        f"""SELECT message_seq, created_at, window_at, window_seq, previous_swipe,
+    [(reply, asked_at, window_at, window_seq, previous, step, direction, makes_a_version)] = await tx.fetch(
+        f"""SELECT message_seq, created_at, window_at, window_seq, previous_swipe, step, direction,
                    EXISTS (SELECT 1 FROM swipes WHERE message_seq = turns.message_seq AND turn_id = :turn)
             FROM turns WHERE {THIS_TURN}""",
         turn=turn_id,
     )
-    versions = await versions_of(tx, reply)
-    return SwipeTurnDetails(
-        reply, versions, asked_at, TimelinePosition(window_at, window_seq), bool(is_retry), previous is not None
+    details = SwipeTurnDetails(
+        reply,
+        await versions_of(tx, reply),
+        asked_at,
+        TimelinePosition(window_at, window_seq),
+        is_retry=bool(makes_a_version) and step != SwipeAction.EDIT,
+        can_be_taken_back=previous is not None,
+        is_continuation=step == SwipeAction.CONTINUE,
+        direction=direction,
     )
+    for text, ending, failure, marks, citations, editor_id, editor in await tx.fetch(
+        f"""SELECT text, ending, failure, marks, citations, editor_id,
+                   (SELECT {EDITOR_NAME} FROM swipes s WHERE {THIS_REPLY} AND position = {ACTIVE})
+            FROM swipes WHERE {THIS_REPLY} AND position = COALESCE(:previous, {ACTIVE})""",
+        reply=reply,
+        previous=previous,
+    ):
+        earlier = ReplyDraft(text, TurnState(ending), failure, tuple(marks.splitlines()), load_citations(citations))
+        return replace(details, earlier=earlier, was_edited=bool(editor_id), editor=editor)
+    return details
 
 
 async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> None:

@@ -2,12 +2,13 @@
 
 from repositories.db.database import Transaction
 from repositories.messages.queries import HERE
-from repositories.records import FAILED_REPLY, OWN_MESSAGE, TurnState
+from repositories.records import EDITED_REPLY, FAILED_REPLY, OWN_MESSAGE, TurnState
 
 THIS_REPLY = "group_id = :group AND message_seq = :reply"
 # The turn that first wrote the reply, and that its questions belong to.
 FIRST_TURN = f"SELECT id FROM turns WHERE {THIS_REPLY} AND first_id IS NULL"
 ACTIVE = "(SELECT swipe FROM messages WHERE seq = :reply)"
+EDITOR_NAME = "(SELECT name FROM members WHERE group_id = s.group_id AND id = s.editor_id)"  # of the swipe `s`
 
 
 async def keep_first_version(tx: Transaction, reply: int) -> None:
@@ -22,11 +23,16 @@ async def keep_first_version(tx: Transaction, reply: int) -> None:
     )
 
 
+async def switch_version(tx: Transaction, conversation_id: str, reply: int, position: int) -> None:
+    """Make another version active. Nothing is hidden if one is a continuation or an edit of the other."""
+    if await _origin(tx, reply) != await _origin(tx, reply, position):
+        await leave_version(tx, conversation_id, reply)
+    await enter_version(tx, reply, position)
+
+
 async def leave_version(tx: Transaction, conversation_id: str, reply: int) -> bool:
     """Hide the active version's effects. Return whether there were later messages to hide with it."""
-    [(position, turn_id)] = await tx.fetch(
-        f"SELECT position, turn_id FROM swipes WHERE {THIS_REPLY} AND position = {ACTIVE}", reply=reply
-    )
+    position, turn_id = await _origin(tx, reply)
     await _withdraw(tx, turn_id, True)
     await _reveal(tx, turn_id)
     await tx.execute(  # a poll in which people have voted is theirs by now, and stays
@@ -54,8 +60,9 @@ async def leave_version(tx: Transaction, conversation_id: str, reply: int) -> bo
 
 async def enter_version(tx: Transaction, reply: int, position: int) -> None:
     """Make the message, and all that depends on it, agree with this version as it is stored."""
-    [(turn_id, text, ending, is_discarded)] = await tx.fetch(
-        f"SELECT turn_id, text, ending, is_discarded FROM swipes WHERE {THIS_REPLY} AND position = :position",
+    origin, turn_id = await _origin(tx, reply, position)
+    [(text, ending, is_discarded, editor_id)] = await tx.fetch(
+        f"SELECT text, ending, is_discarded, editor_id FROM swipes WHERE {THIS_REPLY} AND position = :position",
         reply=reply,
         position=position,
     )
@@ -64,9 +71,9 @@ async def enter_version(tx: Transaction, reply: int, position: int) -> None:
         reply=reply,
         position=position,
         text=text,
-        rule=rule_for(ending),
+        rule=EDITED_REPLY if editor_id else rule_for(ending),
     )
-    await _reveal(tx, _branch(reply, position))
+    await _reveal(tx, _branch(reply, origin))
     await (discard_exchange(tx, turn_id) if is_discarded else _withdraw(tx, turn_id, False))
 
 
@@ -87,6 +94,18 @@ async def discard_exchange(tx: Transaction, turn_id: str) -> None:
 
 def rule_for(ending: str) -> str:
     return FAILED_REPLY if ending == TurnState.FAILED else OWN_MESSAGE
+
+
+async def _origin(tx: Transaction, reply: int, position: int | None = None) -> tuple[int, str | None]:
+    """The position and the turn of the version whose effects hold for this one, or else for the active one."""
+    [(origin, turn_id)] = await tx.fetch(
+        f"""SELECT position, turn_id FROM swipes WHERE {THIS_REPLY} AND position = (
+                SELECT COALESCE(origin, position) FROM swipes
+                WHERE {THIS_REPLY} AND position = COALESCE(:position, {ACTIVE}))""",
+        reply=reply,
+        position=position,
+    )
+    return origin, turn_id
 
 
 def _branch(reply: int, position: int) -> str:

@@ -13,7 +13,7 @@ from repositories.spending.booking import ChargeBuffer, book
 from repositories.turns.citations import Citation, dump_citations, load_citations
 from repositories.turns.rounds import PersonaRound, open_next_turn
 from repositories.turns.stats import TurnToolUse
-from repositories.turns.swipe_steps import discard_exchange, enter_version
+from repositories.turns.swipe_steps import EDITOR_NAME, discard_exchange, enter_version
 
 THIS_TURN = "group_id = :group AND id = :turn"
 
@@ -29,6 +29,11 @@ class ReplyDraft:
     citations: tuple[Citation, ...] = ()
     stage_times: Mapping[str, float] = field(default_factory=dict)  # milliseconds; known once it is delivered
     tool_use: TurnToolUse = field(default_factory=TurnToolUse)
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it has words, and was stopped, broke off or ran out of tokens before its end."""
+        return bool(self.text) and (self.ending is not TurnState.DONE or self.failure == "truncated")
 
     @property
     def params(self) -> dict[str, object]:
@@ -187,6 +192,15 @@ class TurnRepository(GroupRepository):
             result=result,
         )
 
+    async def editor_of(self, turn_id: str) -> str | None:
+        """The name of the person who edited the version that this turn made, if anyone did."""
+        rows = await self._db.fetch(
+            f"""SELECT {EDITOR_NAME} FROM swipes s WHERE s.turn_id = :turn
+                AND s.message_seq = (SELECT message_seq FROM turns WHERE {THIS_TURN})""",
+            turn=turn_id,
+        )
+        return rows[0][0] if rows else None
+
     async def report(self, message: Message) -> TurnReport | None:
         """Report on the turn that answered or wrote this message. Of several, the one whose version is active."""
         for turn_id, state, failure, prompt_report, stage_times, citations, late_failure in await self._db.fetch(
@@ -210,7 +224,8 @@ class TurnRepository(GroupRepository):
 async def end_turn(tx: Transaction, turn_id: str, draft: ReplyDraft, now: int, reply: int | None = None) -> None:
     ended = await tx.fetch(
         f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
-            finished_at = :now, stage_times = :stage_times, tool_use = :tool_use WHERE {THIS_TURN}
+            finished_at = :now, stage_times = :stage_times, tool_use = :tool_use, direction = '', director_id = NULL
+            WHERE {THIS_TURN}
             RETURNING EXISTS (SELECT 1 FROM tool_effects WHERE turn_id = :turn)""",
         tool_use=orjson.dumps(draft.tool_use._asdict()).decode(),
         stage_times=orjson.dumps(draft.stage_times).decode(),

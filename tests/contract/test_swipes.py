@@ -3,7 +3,7 @@
 import pytest
 
 from tests.contract.drivers import CloudApi, LinkedDevice, Pigeon
-from tests.support.model import Calls, Gate, Refuses
+from tests.support.model import Calls, Finishes, Gate, Refuses
 
 
 @pytest.mark.parametrize("kind", [LinkedDevice, CloudApi])
@@ -42,3 +42,22 @@ async def test_a_retry_that_fails_only_apologises_and_one_that_a_crash_interrupt
 
     *earlier, last = on.replies(chat)
     assert (earlier, last.replace("*", "_")) == ([first, apology], "Second.\n\n_Version 2 of 2_")
+
+
+@pytest.mark.parametrize("kind", [LinkedDevice, CloudApi])
+async def test_a_continuation_posts_only_what_is_new_even_after_a_crash(on, chat, model):
+    model.will("Up the stairs of the lighth", Finishes("length"))
+    await on.say(chat, "Ben", "@bot a story")
+    [first], [first_text] = chat.sent, on.replies(chat)
+    assert "swipe continue" in first_text
+
+    model.will("of the", gate := Gate())
+    await on.interrupt(on.say(chat, "Ben", "/swipe continue"), at=gate)
+    model.will("of the lighthouse he went.")
+    await on.restart()
+    assert on.replies(chat) == [first_text, "…lighthouse he went.\n\n_Version 2 of 2_"]
+    assert (await on.prompt(chat)).count("Up the stairs of the lighthouse he went.") == 1
+
+    await on.command(chat, "Ada", "config set", key="reply_editors", value="askers")
+    await on.say(chat, "Ben", '/swipe edit "Down," he said.', reply_to=first)
+    assert on.replies(chat)[-1] == '"Down," he said.\n\n✏️ _Edited by Ben_\n\n_Version 3 of 3_'

@@ -291,3 +291,18 @@ async def test_what_a_rewind_hides_is_marked_and_cannot_be_redone_until_it_is_un
     await admin.say("Ana", "", pressed=page.soup.select("article.entry-answer button")[-1]["value"])
     page = await admin.open("playground")
     assert ("Hidden by a rewind" in " ".join(entries(page)), len(page.soup.select("article .redo"))) == (False, 2)
+
+
+async def test_a_reply_is_continued_and_edited_from_the_transcript(stage, admin):
+    stage.model.will("Once upon a ti", Finishes("length"))
+    await admin.say("Ana", "A story")
+    stage.model.will("upon a time.")
+    button = (await admin.open("playground")).soup.select_one("button[value*='swipe continue']")
+    await admin.say("Zed", "", pressed=button["value"])
+    async with following(admin) as stream:
+        form = (await next_event(stream)).select_one(".editor form")
+    assert form.textarea.text == "Once upon a time."
+
+    fields = {each["name"]: each["value"] for each in form.select("input")}
+    await admin.request("POST", "playground/say", data=fields | {"text": '"The end."'})
+    assert entries(await admin.open("playground")) == ["A story", '"The end." ✏️ Edited by Ana']

@@ -9,7 +9,6 @@ from bot.chat.rooms import RoomService
 from bot.chat.triggers import ScheduledTrigger, SwipeTrigger
 from bot.core.clock import Clock
 from repositories.records import SYSTEM_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage, Role
-from repositories.turns.swipe_requests import SwipeAction
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +33,15 @@ class SwipeAdmission:
             return SwipeResult(Disposition.GROUP_SELECTION_REQUIRED)
         asker, now = swipe.asker, self.clock()
         denial = await self.speaker_selector.check(room, asker, swipe.persona_id)
-        if (
-            not denial and swipe.step is SwipeAction.RETRY
-        ):  # moving between versions costs nothing, so it has no cooldown
+        if not denial and swipe.step.asks_the_model:  # the rest costs nothing, so it has no cooldown
             denial = await self.access_checker.start_cooldowns(room, asker, now)
         if denial:
             return SwipeResult(denial.disposition, denial)
-        if await room.store.swipe_requests.offer(room.id, swipe.reply, swipe.step, asker.role, now):
-            return SwipeResult(Disposition.RUN)
-        await self.access_checker.cancel_cooldowns(room, asker, now)
-        return SwipeResult(Disposition.DUPLICATE)
+        requests = room.store.swipe_requests
+        disposition = await requests.offer(room.id, swipe.reply, swipe.step, asker.member, asker.role, now, swipe.text)
+        if disposition is not Disposition.RUN:
+            await self.access_checker.cancel_cooldowns(room, asker, now)
+        return SwipeResult(disposition)
 
 
 @dataclass(frozen=True, kw_only=True)

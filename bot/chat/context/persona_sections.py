@@ -61,7 +61,7 @@ def _chat_texts(turn: Turn, messages: Sequence[Message], transcript: TranscriptR
         "lastusermessage": _quoted(asked.text),
         "lastcharmessage": _quoted(own),
         "idleduration": duration(now - next(before, asked).sent_at),
-        "lastgenerationtype": "swipe" if turn.record.redo else "normal",
+        "lastgenerationtype": "continue" if turn.continues else "swipe" if turn.record.redo else "normal",
         "model": turn.model.current.model.name,
     }
 

@@ -94,8 +94,11 @@ class ReplyService:
         try:
             if not turn.record.draft:
                 outcome = await self._write(turn, sender, hook_runner, compose)
+            elif turn.record.redo and turn.record.redo.is_edit:  # or an edit would be a way round the filters
+                outcome = Outcome(turn, await self._filters.apply(turn, outcome.draft))
             turn.stopwatch.begin("deliver")
             if not (outcome.starts_over or _is_failed_retry(turn, outcome.draft)):
+                sender.choose_buttons(outcome.draft)
                 await self._show_final(sender, await final_text(turn, outcome.draft))
             if sender.is_in_doubt:
                 draft = replace(outcome.draft, ending=TurnState.FAILED, failure="unconfirmed", marks=())

@@ -18,7 +18,7 @@ WITHHELD = "withheld"  # the failure of a turn whose reply was
 
 @dataclass(frozen=True)
 class DraftReply:
-    """What a reply filter is given: words of the model's that nobody has seen yet."""
+    """What a reply filter is given: a reply before it is shown. For a continuation or an edit, all of its text."""
 
     text: str  # as earlier filters left it
     tool: str | None  # the tool that is to show it, as with a voice message's script. None for the reply itself
@@ -39,7 +39,8 @@ class ReplyFilters:
         if not (self.filters or self.failure_handlers):
             return draft
         notes: list[HookNote] = []
-        if draft.ending is TurnState.FAILED and not turn.record.is_unasked:
+        # After a failed continuation, a handler's words would take the place of the good text.
+        if draft.ending is TurnState.FAILED and not (turn.record.is_unasked or turn.continues):
             draft = await self._handle_failure(turn, draft, notes)
         if draft.text and draft.ending is not TurnState.SILENT:
             if (text := await self._filter(turn, draft.text, None, notes)) is None:

@@ -9,6 +9,7 @@ from bot.core.formatting.splitting import split_message
 from bot.core.platform.errors import MessageNotSent
 from bot.core.platform.protocol import Button
 from bot.core.prompt import ELLIPSIS
+from repositories.turns.turns import ReplyDraft
 
 
 class ReplyPart(NamedTuple):
@@ -40,6 +41,10 @@ class ReplySender:
     def is_in_doubt(self) -> bool:
         """Whether a send has begun whose outcome is unknown, and that cannot safely be repeated."""
         return not self._sender.traits.sends_once_per_key and self._sends_begun > len(self._ids)
+
+    def choose_buttons(self, draft: ReplyDraft) -> None:
+        """From now on, show the buttons that suit the way in which the reply has ended."""
+        self._buttons = reply_buttons(self._turn, draft)
 
     async def show(self, markdown: str, *, is_final: bool = False) -> None:
         """Make the reply's messages show this text. Raises `PlatformError`, and may be called again after one."""

@@ -5,11 +5,13 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 from bot.chat.admission.pieces import MOST_PIECES
+from bot.chat.delivery.continuation import continued, part_to_post
 from bot.chat.delivery.hooks import HookRunner
 from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.planning import Turn
 from bot.chat.references import CitedText, GivenSources
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
+from bot.core.model_output.continuation import join
 from bot.core.model_output.references import before_unfinished_reference
 from bot.core.model_output.repetition import before_loop
 from bot.core.model_output.reply_filter import ReplyFilter
@@ -152,7 +154,7 @@ class ReplySink:
             self._changed.clear()
             self.has_shown, self.streamed = True, self._text_so_far()
             try:
-                await self._sender.show(self.streamed)
+                await self._sender.show(part_to_post(self._turn, CitedText(self.streamed)).text)
             except PlatformUnavailable:
                 self._changed.set()
             except Exception:  # nobody will read the rest, so stop paying for it
@@ -182,11 +184,16 @@ class ReplySink:
             await _wait(self._changed, due - loop.time() if interval else None)
 
     def _text_so_far(self) -> str:
-        this_round = self._spoken(before_unfinished_reference(self._filter.so_far(self._written)))
-        return self._earlier_rounds.followed_by(this_round, self._given).text
+        return self._all_rounds(is_whole=False).text
 
-    def _all_rounds(self) -> CitedText:
-        return self._earlier_rounds.followed_by(self._spoken(self._filter.final(self._written)), self._given)
+    def _all_rounds(self, *, is_whole: bool = True) -> CitedText:
+        def clean(raw: str) -> str:
+            return self._filter.final(raw) if is_whole else before_unfinished_reference(self._filter.so_far(raw))
+
+        if earlier := self._turn.continues:
+            written = self._filter.without_opening(self._written, is_whole=is_whole)
+            return continued(earlier, join(earlier.text, written, is_whole=is_whole), clean, self._given)
+        return self._earlier_rounds.followed_by(self._spoken(clean(self._written)), self._given)
 
     def _spoken(self, text: str) -> str:
         return without_written_silence(text) if self._may_stay_silent else text

@@ -90,8 +90,9 @@ class GenerationRun:
         progress = asyncio.create_task(sink.show_progress())
         try:
             outcome = await self._compose(compose)
-            citations = sink.reply.citations if turn.references.has_any else ()
-            draft = replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks)), citations=citations)
+            citations = sink.reply.citations if turn.references.has_any or turn.continues else ()
+            marks = turn.continues.marks if turn.continues else tuple(dict.fromkeys(sink.marks))
+            draft = replace(outcome.draft, marks=marks, citations=citations)
             if not sink.is_outdated or self._was_stopped:
                 draft = _to_keep(turn, await self._filters.apply(turn, draft))
             if sink.is_outdated and not self._was_stopped:  # also if the question grew while the filters ran

@@ -119,7 +119,7 @@ class ToolboxFactory:
     async def assemble(self, turn: Turn, on_success: OnSuccess) -> Toolbox:
         """Build the turn's toolbox. `on_success` is also called for what the turn did before it was interrupted."""
         context = await self.context_factory.make(turn, turn.record.questions[-1].author)
-        found = await self._availability(turn, context)
+        found = {} if turn.continues else await self._availability(turn, context)  # or it might do things twice
         offers = {name: each for name, each in found.items() if isinstance(each, OfferedTool)}
         for name, result in await earlier_effects(turn):
             if offer := offers.get(name):

@@ -50,6 +50,7 @@ class InForm:
 
     longest: int = 4000  # in characters
     may_be_empty: bool = False
+    is_verbatim: bool = False  # typed, it is the rest of the line, with its quotes and whatever looks like a name
 
 
 @dataclass(frozen=True)

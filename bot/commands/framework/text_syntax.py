@@ -52,6 +52,8 @@ def find_command(line: str, commands: Sequence[Command]) -> tuple[Command, str]:
 def read_options(command: Command, text: str, *, has_file: bool = False) -> dict[str, str]:
     """Split the text into option values. Named ones are taken first; what precedes them fills the rest in order."""
     options = [option for option in command.options if not (has_file and option.type is Upload)]
+    if verbatim := next((each.name for each in options if each.in_form and each.in_form.is_verbatim), None):
+        return _read_around(verbatim, text, [each.name for each in options if each.name != verbatim])
     rest, values = _split_at_names(text, {option.name for option in options})
     # The last text that is required, or else no name from a list, takes all that is left, so that it needs no quotes.
     wanted = [option for option in options if option.name not in values]
@@ -68,6 +70,17 @@ def read_options(command: Command, text: str, *, has_file: bool = False) -> dict
             values[option.name], rest = match[match.lastgroup or 0], rest[match.end() :]
     if rest.strip():
         raise Refusal("commands.errors.too_many", usage=command.usage)
+    return values
+
+
+def _read_around(verbatim: str, text: str, others: Sequence[str]) -> dict[str, str]:
+    """Take the other options, each one word with its name, from either end. All that is left is the verbatim one."""
+    values = {}
+    for name in others:
+        if match := re.search(rf"\A\s*{name}[:：]\s*(\S+)|\s{name}[:：](\S+)\s*\Z", text):
+            values[name], text = match[1] or match[2], text[: match.start()] + text[match.end() :]
+    if text := re.sub(rf"\A\s*{verbatim}[:：]", "", text).strip():
+        values[verbatim] = text
     return values
 
 

@@ -1,5 +1,6 @@
 """`/why` explains why the bot did or did not answer a message, or why it refused a command."""
 
+from bot.chat.credits import name_as_text
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.prompt import clip
@@ -35,6 +36,8 @@ async def explain(call: Call, message: str = "") -> Reply:
         texts("commands.why.verdict", disposition=f"{subject.disposition}: {subject.rule}", reason=reason),
     ]
     if report:
+        if (editor := await call.room.store.turns.editor_of(report.id)) is not None:
+            lines.append(texts("commands.why.edited", name=name_as_text(editor)))
         lines += _describe_turn(call, report)
         if call.role >= Role.ADMIN and (figures := await call.room.store.ledger.of_turn(report.id)).calls:
             lines.append(texts("commands.why.cost", figures=describe_figures(figures, texts)))

@@ -65,6 +65,11 @@ class ReplyFilter:
         lines = self._lines(text)
         return with_plain_math(self._cleaned(lines[:-1] if lines[-1].speaker else lines), is_whole=False).rstrip()
 
+    def without_opening(self, raw: str, *, is_whole: bool) -> str:
+        """Remove only reasoning and a name tag, and keep any space with which the words themselves begin."""
+        text = without_reasoning(raw, is_whole=is_whole)
+        return self._own_tag.sub("", text.lstrip()) if self._own_tag.match(text.lstrip()) else text
+
     def _lines(self, text: str) -> list[_Line]:
         lines = [
             _Line(line, is_code, None if is_code else self._speaker(line))

@@ -8,11 +8,11 @@ from bot.commands.framework.call import CommandForm, FormField
 from bot.platforms.discord.identity import qualified
 
 LONGEST_LINE, LONGEST_ONE_LINE_FIELD = 100, 200
-MOST_SELECTED = 25
+MOST_SELECTED, LONGEST_FIELD = 25, 4000
 
 
 def fits_in_modal(form: CommandForm) -> bool:
-    return len(form.line) <= LONGEST_LINE
+    return len(form.line) <= LONGEST_LINE and all(len(each.value) <= LONGEST_FIELD for each in form.fields)
 
 
 def to_modal(form: CommandForm) -> discord.ui.Modal:
@@ -43,7 +43,7 @@ def _input(field: FormField) -> discord.ui.Item[discord.ui.Modal]:
         style=discord.TextStyle.long if field.longest > LONGEST_ONE_LINE_FIELD else discord.TextStyle.short,
         default=field.value or None,
         required=field.is_required,
-        max_length=field.longest,
+        max_length=min(field.longest, LONGEST_FIELD),
     )
 
 

@@ -243,7 +243,7 @@ TABLES = (
          ArchiveColumn("previous_swipe", Count | None, None), ArchiveColumn("created_at", Time),
          ArchiveColumn("finished_at", Time)],
         omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round", "stage_times",
-                               "tool_use")),
+                               "tool_use", "step", "direction", "director_id")),
         where="turns.finished_at IS NOT NULL",
         unless=f"COALESCE({ArchiveMessageRefColumn().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
@@ -267,7 +267,8 @@ TABLES = (
          ArchiveColumn("text"),
          ArchiveComputedColumn("ending", Ending, "done", "REPLACE(swipes.ending, 'pending', 'stopped')"),
          ArchiveColumn("failure", Token | None, None), ArchiveColumn("marks", Name, ""), CITATIONS,
-         *_flags("is_discarded"), ArchiveColumn("created_at", Time)],
+         *_flags("is_discarded"), ArchiveColumn("origin", Count | None, None),
+         ArchiveColumn("editor_id", Id | None, None), ArchiveColumn("created_at", Time)],
         owner=ArchiveMessageRefColumn(), is_bulky=True,
     ),
     ArchiveTable(

@@ -114,6 +114,10 @@ async def _submit(context: PageContext) -> Disposition | None:
     if form["pressed"]:
         presser, _, text = form["pressed"].partition("\n")
         speaker = one_line(presser) or speaker
+    role = _role(context)
+    if form["edited"]:  # every viewer is an admin, and needs those rights for this one command
+        text, role = f"/swipe edit message:{one_line(form['edited'])} text:{text}", max(role, Role.ADMIN)
+        text = text.replace("\r\n", "\n")
     if not 0 < len(speaker) <= LONGEST_NAME or not 0 < len(text) <= LONGEST_MESSAGE:
         raise Refusal("dashboard.playground.unfit", name=LONGEST_NAME, text=LONGEST_MESSAGE)
     access = context.access
@@ -124,7 +128,7 @@ async def _submit(context: PageContext) -> Disposition | None:
         key = hashlib.sha256(f"{key or secrets.token_hex()}\n{speaker}\n{text}".encode()).hexdigest()[:16]
     channel = await access.open_web_chat(_channel(context).name, even_if_unlinked=True)
     to_bot = bool(form["to_bot"] or form["pressed"])
-    said = WebUtterance(channel, speaker, text, _role(context), to_bot, context.languages)
+    said = WebUtterance(channel, speaker, text, role, to_bot, context.languages)
     if (disposition := await context.backend.chat.submit(said, key, access.principal.member.id)) in NOT_STORED:
         raise Refusal(f"dashboard.playground.not_stored.{disposition}", name=speaker)
     return disposition

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Literal, NamedTuple
 
-from bot.chat.credits import find_source
+from bot.chat.credits import find_source, name_as_text
 from bot.chat.rooms import Room
 from bot.core.clock import to_datetime
 from bot.core.messages import MessageExtraKind
@@ -175,6 +175,8 @@ class TranscriptReader:
 
     def _notices(self, reply: ReplyState) -> tuple[Notice, ...]:
         texts, notices = self.context.texts, [Notice(mark) for mark in reply.marks]
+        if reply.editor is not None:
+            notices.append(Notice(texts("chat.versions.edited", name=name_as_text(reply.editor))))
         if reply.ending is TurnState.STOPPED:
             notices.append(Notice(texts("dashboard.playground.stopped"), "warn"))
         if reply.failure:

@@ -51,7 +51,7 @@ function update(html) {
 
 /** Changes only the nodes that differ, so that a click on Stop, a selection or a sound outlasts the next word. */
 function patch(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
+  if (old.isEqualNode(fresh) || old.matches?.(".editor[open]")) return; // someone may be typing there
   const isAlike = old.cloneNode().isEqualNode(fresh.cloneNode());
   if (!isAlike) return old.replaceWith(fresh);
   const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
