@@ -6,6 +6,7 @@ from bot.chat.delivery.continuation import continued
 from bot.core.clock import MINUTE
 from bot.core.model_output.continuation import join
 from bot.core.model_output.reply_filter import ReplyFilter
+from bot.plugins import Plugin, Veto
 from repositories.records import Role, TurnState
 from repositories.turns.turns import ReplyDraft
 from tests.support.model import Calls, Cut, Finishes, Gate
@@ -149,3 +150,28 @@ async def test_an_older_reply_in_a_direct_chat_is_changed_without_setting_aside_
     assert reply.text == "Mine and more.\n\n✏️ *Edited by Ben*"
     await press(world, "◀", on=reply)
     assert held(await world.prompt(direct), "tide is out", "Mine", "and more") == ["tide is out", "Mine"]
+
+
+async def test_continuations_and_edits_pass_through_reply_filters(stage):
+    world, plugin = stage, Plugin("mod")
+
+    @plugin.filter_reply
+    async def check(event):
+        return Veto("Spoiler.") if "butler" in event.text else event.text.replace("darn", "drat")
+
+    @plugin.on_failure
+    async def excuse(event):
+        return "Back soon."
+
+    await world.start(plugins=[plugin])
+    reply = await ask(world, "It was the but", Finishes("length"))
+    for steps in (["the butler."], ["the but", Cut()]):
+        await press(world, "Continue", *steps)
+        assert reply.text.startswith("It was the but\n\n⚠️")
+    await press(world, "Continue", "the button, darn it.")
+    assert reply.text == "It was the button, drat it."
+
+    await world.typed(world.ada, "/swipe edit The butler.")
+    await world.settle()
+    assert (reply.text.startswith("It was the button"), "withheld" in reply.text) == (True, True)
+    assert "butler" not in await world.prompt()
