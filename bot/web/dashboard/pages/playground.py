@@ -115,9 +115,10 @@ async def _submit(context: PageContext) -> Disposition | None:
         presser, _, text = form["pressed"].partition("\n")
         speaker = one_line(presser) or speaker
     role = _role(context)
-    if form["edited"]:  # every viewer is an admin, and needs those rights for this one command
-        text, role = f"/swipe edit message:{one_line(form['edited'])} text:{text}", max(role, Role.ADMIN)
-        text = text.replace("\r\n", "\n")
+    if form["edited"]:
+        # Every viewer is an admin of the group, and so may edit. In a linked chat, only this role would count as one.
+        role = Role.OWNER
+        text = f"/swipe edit message:{one_line(form['edited'])} text:{text}".replace("\r\n", "\n")
     if not 0 < len(speaker) <= LONGEST_NAME or not 0 < len(text) <= LONGEST_MESSAGE:
         raise Refusal("dashboard.playground.unfit", name=LONGEST_NAME, text=LONGEST_MESSAGE)
     access = context.access
