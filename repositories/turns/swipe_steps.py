@@ -81,7 +81,7 @@ async def drop_version(tx: Transaction, reply: int, position: int) -> None:
     await tx.execute(f"DELETE FROM swipes WHERE {THIS_REPLY} AND position = :position", reply=reply, position=position)
 
 
-async def discard_exchange(tx: Transaction, turn_id: str) -> None:
+async def discard_exchange(tx: Transaction, turn_id: str | None) -> None:
     """Take a failed turn's questions and effects out of the context, until it is retried."""
     await _withdraw(tx, turn_id, True)
     await tx.execute(

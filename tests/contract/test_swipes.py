@@ -58,6 +58,6 @@ async def test_a_continuation_posts_only_what_is_new_even_after_a_crash(on, chat
     assert on.replies(chat) == [first_text, "…lighthouse he went.\n\n_Version 2 of 2_"]
     assert (await on.prompt(chat)).count("Up the stairs of the lighthouse he went.") == 1
 
-    await on.command(chat, "Ana", "config set", key="reply_editors", value="askers")
+    await on.command(chat, "Olga", "config set", key="reply_editors", value="askers")
     await on.say(chat, "Ben", '/swipe edit "Down," he said.', reply_to=first)
     assert on.replies(chat)[-1] == '"Down," he said.\n\n✏️ _Edited by Ben_\n\n_Version 3 of 3_'
