@@ -19,6 +19,7 @@ class Version:
     words: list
     fact: str | None
     is_discarded: bool = False
+    is_cut_short: bool = False
     followers: list = field(default_factory=list)  # the exchanges that a personal chat has hidden with it
 
 
@@ -118,7 +119,7 @@ class Story:
         await world.settle()
         if fate in ("refused", "cut") and self.strategy != "keep_failed":
             return Version([], None, is_discarded=True)
-        return Version([] if fate == "refused" else words, fact)
+        return Version([] if fate == "refused" else words, fact, is_cut_short=fate in ("cut", "stopped"))
 
     def writing(self):
         return self.world.bot.pipeline.replies.in_progress(f"discord:{self.channel.id}")
@@ -160,6 +161,7 @@ class Story:
             parts, count = self.parts(exchange), len(exchange.versions)
             assert WORD.findall(" ".join(part.text for part in parts)) == exchange.active.words
             labels = f"◀ {exchange.versions.index(exchange.active) + 1}/{count} ▶ ↻" if count > 1 else "↻"
+            labels += " Continue" * exchange.active.is_cut_short
             assert [part.labels for part in parts] == [""] * (len(parts) - 1) + [labels]
         assert sum(len(self.parts(each)) for each in self.exchanges) == len(self.channel.replies)
 

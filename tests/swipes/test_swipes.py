@@ -149,7 +149,8 @@ async def test_the_strategy_says_what_a_failure_leaves_behind(world, strategy):
     await world.settle()
 
     [reply] = world.general.replies
-    assert ("Once upon" in reply.text, "cut off" in reply.text, reply.labels) == (is_kept, True, "↻")
+    assert ("Once upon" in reply.text, "cut off" in reply.text) == (is_kept, True)
+    assert reply.labels == ("↻ Continue" if is_kept else "↻")
     assert any("Once" in each for each in reply.versions) == (strategy != "add_on_success")
     assert "The answer failed." in (await world.command(world.ben, "why", message=question.id)).text
     traces = ["a story", "Once upon", "broke off", "A tale was begun"]
