@@ -1,4 +1,4 @@
-"""Builds what is shown with a reply: its sources, tool marks, failure notices, and the buttons for other versions."""
+"""Builds what is shown with a reply: its sources, tool marks, notices, and the buttons for other versions."""
 
 from bot.chat.credits import CreditWriter, name_as_text
 from bot.chat.delivery.continuation import part_to_post
@@ -26,6 +26,7 @@ async def final_text(turn: Turn, draft: ReplyDraft) -> str:
         notes.append(texts(f"chat.failed.{draft.failure}"))
     if versions.count > 1 and not (reply_buttons(turn) and (draft.text or notes)):
         notes.append(texts("chat.versions.in_words", number=versions.number, count=versions.count))
+    notes = [each.replace("`/swipe", f"`{turn.platform.traits.command_prefix}swipe") for each in notes]
     return "\n\n".join(filter(None, [close_fence(text), *notes])) if notes else text
 
 

@@ -11,15 +11,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.chat.admission.stage import retained_from
-from bot.chat.credits import CreditWriter
+from bot.chat.credits import CreditWriter, name_as_text
 from bot.core.clock import DAY, Clock
+from bot.core.formatting.code_blocks import close_fence
 from bot.core.log import Log
 from bot.core.platform.bridge import COPY_MARK
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.services.bridge.active import ActiveBridge, is_from_matrix
 from repositories.messages.attachments import file_names
 from repositories.messages.bridged_messages import BridgedCopy
-from repositories.records import PAST_RULES, AuthorKind, Disposition, Member, Message
+from repositories.records import EDITED_REPLY, PAST_RULES, AuthorKind, Disposition, Member, Message
 from tools import OutgoingFile
 
 log = Log(__name__)
@@ -122,6 +123,8 @@ class TimelineMirror:
         if message.author.kind is AuthorKind.SELF and (report := await room.store.turns.report(message)):
             failure = room.texts(f"chat.failed.{report.failure}") if report.failure else ""
             text = await CreditWriter(room, self.active.far).with_credits(message.text, report.citations)
+            if message.rule == EDITED_REPLY and (editor := await room.store.turns.editor_of(report.id)) is not None:
+                text = f"{close_fence(text)}\n\n{room.texts('chat.versions.edited', name=name_as_text(editor))}"
             return f"{text}\n\n{failure}".strip()
         return message.text
 
