@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, parse_budget
 from bot.providers.catalogue import Dollars
@@ -303,6 +303,21 @@ class Environment(BaseSettings):
     def secrets(self) -> list[str]:
         whole = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr) and value]
         return [*whole, *self.llm_keys, *(entry.partition("=")[2] for entry in self.llm_more_key_entries)]
+
+
+class IsolatedEnvironment(Environment):
+    """Settings that come only from the arguments, and never from the process's variables."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
 
 
 def load_environment(env_file: Path = ENV_FILE) -> Environment:

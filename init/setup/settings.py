@@ -4,25 +4,11 @@ import contextlib
 from collections.abc import Mapping
 
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from init.env_file import EnvFile, is_portable, process_variables
-from init.environment import Environment
+from init.environment import Environment, IsolatedEnvironment
 from init.setup.prompts import TerminalPrompter
 from locales import SetupError
-
-
-class _IsolatedEnvironment(Environment):
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (init_settings,)
 
 
 def environment_of(variables: Mapping[str, str]) -> Environment:
@@ -31,7 +17,7 @@ def environment_of(variables: Mapping[str, str]) -> Environment:
     Raises `SetupError`.
     """
     try:
-        return _IsolatedEnvironment.model_validate({name.lower(): value for name, value in variables.items() if value})
+        return IsolatedEnvironment.model_validate({name.lower(): value for name, value in variables.items() if value})
     except ValidationError as error:
         raise SetupError("setup.wrong.form", name=str(error.errors()[0]["loc"][0]).upper()) from None
 

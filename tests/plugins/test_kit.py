@@ -8,6 +8,7 @@ import pytest
 
 from bot.plugins import Button, Call, InForm, Plugin, Refusal, Reply, Switch, TurnContext
 from bot.plugins.testing import ChatSimulator, ModelFailure, PluginLeftOut, ToolUse
+from bot.providers.registry import PROVIDERS
 from tests.support.process import ROOT
 
 COUNTER = """
@@ -182,6 +183,8 @@ async def test_a_plugin_that_would_be_left_out_fails_the_start(kith, tmp_path):
             await kith.start(tmp_path / "bad.py")
     with pytest.raises(PluginLeftOut, match="'Loud' is not valid"):
         await kith.start(Plugin("Loud"))
+    with pytest.raises(PluginLeftOut, match="'openai' is taken"):
+        await kith.start(Plugin("twin", providers=[PROVIDERS["openai"]]))
 
 
 async def test_the_manuals_test_passes_whatever_the_authors_settings(tmp_path, monkeypatch):

@@ -11,8 +11,8 @@ from bot.platforms.discord.identity import to_channel_info
 from bot.platforms.discord.platform import TRAITS, DiscordPlatform
 from bot.plugins import Plugin
 from bot.plugins.testing.clock import ManualClock
-from bot.plugins.testing.runtime import IsolatedEnvironment
 from bot.providers.streaming import RetryPolicy
+from init.environment import IsolatedEnvironment
 from init.platforms.discord import DiscordTransport
 from init.platforms.supervisor import PlatformDependencies, PlatformSupervisor, make_transport
 from init.subcommands.run import serve

@@ -11,7 +11,6 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 import httpx
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from bot.chat.rooms import own_group_id
 from bot.core.log import FIELDS
@@ -27,7 +26,7 @@ from bot.providers.chain import ModelChainLink
 from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.operator_models import OperatorModels
 from bot.providers.streaming import RetryPolicy
-from init.environment import Environment
+from init.environment import IsolatedEnvironment
 from init.wiring.assemble import Bot, assemble
 from init.wiring.dependencies import BotDependencies
 from init.wiring.recall import open_recall
@@ -43,21 +42,6 @@ SKIPPED_TASKS = frozenset({"extraction", "recaps", "message_recaps", "models"})
 
 class PluginLeftOut(Exception):
     """Kith would start without this plugin, for the reason given."""
-
-
-class IsolatedEnvironment(Environment):
-    """Settings that come only from the arguments, and never from the process's variables."""
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (init_settings,)
 
 
 class _LoggedErrors(logging.Handler):
@@ -194,7 +178,7 @@ class BotRuntime:
             await self.bot.intake.rooms.resolve_or_map(channel)
 
     async def _open_dependencies(self, plugins: Sequence[Plugin]) -> BotDependencies:
-        enter, environment = self._opened.enter_async_context, self._environment.extended({}, plugins=())
+        enter, environment = self._opened.enter_async_context, self._environment.extended({}, plugins)
         http = await enter(httpx.AsyncClient(transport=httpx.MockTransport(_refuse), trust_env=False))
         link = ModelChainLink(f"test/{self.model.name}", self.model, Payer.OPERATOR, CircuitBreaker(self.clock))
         providers = ProviderDependencies(http, RetryPolicy(STEP_SECONDS), ModelCatalogue(), self.clock)
@@ -205,7 +189,7 @@ class BotRuntime:
             models=OperatorModels(providers, accounts={}, for_replies=[link.reference], local=link),
             recall=await enter(open_recall(environment, self.clock)),
             platforms={NAME: self.platform},
-            plugins=plugins,
+            plugins=environment.plugins,
             clock=self.clock,
         )
 
