@@ -223,8 +223,14 @@ class Environment(BaseSettings):
     def extended(self, variables: Mapping[str, str], plugins: "Sequence[Plugin | BrokenPlugin] | None" = None) -> Self:
         """Return a copy that knows the plugins' variables, and that has these plugins if any are given."""
         copy = self.model_copy()
-        copy.__dict__.pop("registry", None)
         copy._variables, copy._plugins = variables, plugins
+        return copy
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A registry is bound to its settings, so the copy makes its own, of the plugins that are already loaded."""
+        copy = super().model_copy(update=update, deep=deep)
+        if registry := copy.__dict__.pop("registry", None):
+            copy._plugins = registry.plugins
         return copy
 
     @cached_property

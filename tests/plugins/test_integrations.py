@@ -94,6 +94,7 @@ def test_a_plugins_variable_is_not_taken_for_a_misspelling_and_a_missing_one_is_
     with pytest.raises(SetupError) as missing:
         environment.registry.settings(environment.registry.platforms["pigeon"], None)
     assert missing.value.values["names"] == "PIGEON_URL"
+    assert environment.model_copy(update={"matrix_homeserver": "https://a.example"}).platforms == ["matrix", "pigeon"]
 
 
 @pytest.mark.parametrize(
