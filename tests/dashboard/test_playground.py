@@ -180,7 +180,8 @@ async def test_a_button_acts_for_whoever_got_it_and_one_who_opts_out_gets_a_sent
     refused = await admin.say("Chidi", "Still here")
 
     assert [words in " ".join(entries(refused)) for words in ("marzipan", "nougat", "Still")] == [False, True, False]
-    assert ("Chidi has opted out" in refused.notice, refused.soup.textarea.text) == (True, "Still here")
+    typed = refused.soup.select_one("#composer textarea").text
+    assert ("Chidi has opted out" in refused.notice, typed) == (True, "Still here")
 
 
 async def test_a_video_plays_in_the_chat_once_it_is_made(stage, admin, veo):  # noqa: F811

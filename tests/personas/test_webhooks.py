@@ -10,7 +10,7 @@ from tests.personas.troupe import answered_by, picture, posts, swipe
 from tests.support.discord_objects import FORUM, MANAGE_WEBHOOKS, PUBLIC_THREAD, TEXT, File
 from tests.support.discord_webhooks import MOST_WEBHOOKS
 from tests.support.loopback import eventually
-from tests.support.model import Gate
+from tests.support.model import Finishes, Gate
 
 
 async def test_all_share_one_webhook_whose_token_is_sealed_and_each_wears_its_own_avatar(world):
@@ -174,3 +174,16 @@ async def test_emoji_and_stickers_follow_discords_events(world):
     world.discord.emit("GUILD_EMOJIS_UPDATE", {"guild_id": server.id, "emojis": []})
     await world.say(world.ben, "Mira?")
     assert ":arr:" not in world.model.last.system
+
+
+async def test_a_personas_reply_is_continued_and_edited_in_its_own_message(world):
+    world.model.will("The sea was ca", Finishes("length"))
+    await world.say(world.ben, "Mira?")
+    [reply] = world.general.replies
+    world.model.will("Mira: The sea was calm.")
+    await swipe(world, reply, "Continue")
+    assert posts(world.general) == [("Mira", "The sea was calm.")]
+
+    await world.submit(await world.menu(world.ada, reply, "Edit reply"), text="It was rough.")
+    await world.settle()
+    assert posts(world.general) == [("Mira", "It was rough.\n\n✏️ *Edited by Ada*")]
