@@ -7,7 +7,7 @@ may have gone out is not sent again.
 import asyncio
 import hashlib
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.intake import Intake
@@ -32,6 +32,7 @@ from tools.video.mp4 import is_mp4, without_metadata
 log = Log(__name__)
 DEADLINE = HOUR
 MOST_LATE_POLLS = 6  # so that a video that was finished during a long downtime is still fetched
+LATE_POLL_INTERVAL = MINUTE  # so that one short outage does not use them all up
 CLAIM_DURATION = 2 * MINUTE
 REQUEST_SECONDS = 300
 DOWNLOADS_AT_ONCE = 2  # each is held in memory
@@ -68,13 +69,16 @@ class VideoJobWorker:
             if job.state is VideoJobState.TELLING or await self._poll_and_post(store, job):
                 await store.video_jobs.end(job)
             else:
-                await store.video_jobs.postpone(job, self.intake.clock() + POLL_INTERVAL)
+                pause = LATE_POLL_INTERVAL if job.late_polls else POLL_INTERVAL
+                await store.video_jobs.postpone(job, self.intake.clock() + pause)
         except PlatformUnavailable as error:
             log.warning("video_held_up", conversation=job.conversation_id, cause=error)
             await store.video_jobs.postpone(job, self.intake.clock() + MINUTE)
 
     async def _poll_and_post(self, store: GroupStore, job: VideoJob) -> bool:
         """Return whether the job is over. Raises `PlatformUnavailable` if its post has to be tried again."""
+        if not job.late_polls and await store.video_jobs.is_turn_hidden(job):
+            return False  # a swipe back, or an undo, may still bring the reply back
         outcome = await self._poll(job)
         if isinstance(outcome, FinishedVideo):
             outcome = await self._download(outcome)
@@ -147,6 +151,7 @@ class VideoPost:
             await self.tell(texts("media.video.too_large", size=size, limit=limit))
         elif job.state is VideoJobState.POSTING and not self.platform.traits.sends_once_per_key:
             await self._keep(data)
+            await self.tell(texts("media.video.maybe_not_posted"))
         else:
             try:
                 await self._send(OutgoingFile(f"video-{self._key[:8]}.mp4", "video/mp4", data))
@@ -155,7 +160,8 @@ class VideoPost:
                     raise
                 log.warning("video_not_posted", conversation=self.room.id, cause=error)
                 await self._keep(data)
-                await self.tell(texts("media.video.not_posted"))
+                attempted = replace(job, state=VideoJobState.POSTING)  # to which a notice that fails goes back
+                await replace(self, job=attempted).tell(texts("media.video.not_posted"))
 
     async def tell(self, text: str) -> None:
         await self.room.store.video_jobs.set_state(self.job, VideoJobState.TELLING)

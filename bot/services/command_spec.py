@@ -13,6 +13,7 @@ class BackEnd(StrEnum):
     """What the operator must have set up for a command to be of use."""
 
     IMAGES = auto()
+    IMAGES_OR_VIDEOS = auto()
     DASHBOARD = auto()
     MATRIX = auto()
 

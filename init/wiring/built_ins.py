@@ -40,6 +40,7 @@ from tools.memory import memory_tools
 from tools.polls import CreatePollTool
 from tools.reminders import ChangeReminderTool, CreateReminderTool
 from tools.silence import StaySilentTool
+from tools.tool import Tool
 
 
 def install_plugins(deps: BotDependencies, shared: SharedComponents) -> InstalledPlugins:
@@ -83,7 +84,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
         Plugin(
             "media",
             tools=[media.image, media.voice, shared.video_tool],
-            sources=[PhysicalAppearanceSource(media.image, shared.turn_context_factory)],
+            sources=[PhysicalAppearanceSource(_visual_tools(shared), shared.turn_context_factory)],
         ),
         Plugin("actions", tools=[*action_tools(texts), RollDiceTool(texts)]),
         Plugin(
@@ -100,11 +101,17 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
     return install(built_in, deps.plugins, deps.catalog, shared.plugin_host)
 
 
+def _visual_tools(shared: SharedComponents) -> list[Tool]:
+    """Return the tools for pictures and videos that have a back end."""
+    return [tool for tool in (shared.media.image, shared.video_tool) if tool.has_a_backend]
+
+
 def _back_ends(deps: BotDependencies, shared: SharedComponents) -> list[BackEnd]:
     environment = deps.environment
     may_be_elsewhere = bool(environment.shard_ids)  # one process registers the commands of all
     is_set_up = {
         BackEnd.IMAGES: shared.media.image.has_a_backend,
+        BackEnd.IMAGES_OR_VIDEOS: bool(_visual_tools(shared)),
         BackEnd.DASHBOARD: bool(environment.http_port) or may_be_elsewhere,
         BackEnd.MATRIX: BackEnd.MATRIX in environment.platforms or may_be_elsewhere,
     }

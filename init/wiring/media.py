@@ -131,11 +131,12 @@ def _veo(environment: Environment, durations: tuple[int, ...], client: LazyClien
     credentials = {"x-goog-api-key": _required(key.get_secret_value() if key else None, "VIDEO_API_KEY")}
     root = VEO_VERSION.sub("", environment.video_base_url or veo.VERTEX_URL)
     kind: type[veo.VertexVeoBackend | veo.GeminiVeoBackend]
-    if environment.video_base_url and not environment.video_project:
-        kind, path = veo.GeminiVeoBackend, "/v1beta"
-    else:
-        project = _required(environment.video_project, "VIDEO_PROJECT")
+    if project := environment.video_project:
         kind, path = veo.VertexVeoBackend, f"/v1/projects/{project}/locations/{veo.VERTEX_LOCATION}/publishers/google"
+    elif root.endswith(".googleapis.com"):
+        raise SetupError("media.operator.veo_project")
+    else:
+        kind, path = veo.GeminiVeoBackend, "/v1beta"
     service = MediaApiClient(client(), root + path, credentials, LARGEST_VIDEO)
     return kind(service, (environment.video_model or veo.DEFAULT_MODEL).removeprefix("models/"), durations)
 

@@ -98,6 +98,12 @@ class VideoJobRepository(GroupRepository):
     async def set_state(self, job: VideoJob, state: VideoJobState) -> None:
         await self._db.execute(f"UPDATE video_jobs SET state = :state WHERE {THIS_JOB}", turn=job.turn_id, state=state)
 
+    async def is_turn_hidden(self, job: VideoJob) -> bool:
+        """Return whether the turn that asked for the video is swiped away or rewound."""
+        sql = f"""SELECT 1 FROM video_jobs j JOIN provenance p ON p.seq = j.provenance_seq
+                  WHERE j.group_id = :group AND j.turn_id = :turn AND NOT ({AWAKE})"""
+        return bool(await self._db.fetch(sql, turn=job.turn_id, horizon=OPERATOR.horizon))
+
     async def asker_ids(self, job: VideoJob) -> tuple[str, ...]:
         """Return who waits for the video: nobody, if its turn was swiped away or an asker has opted out."""
         rows = await self._db.fetch(

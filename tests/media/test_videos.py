@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from bot.core.clock import DAY, HOUR, MINUTE
 from bot.core.platform.errors import MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.jobs.videos import MOST_LATE_POLLS
@@ -131,8 +133,30 @@ async def test_nothing_is_posted_for_a_request_that_was_withdrawn(stage, veo):
     await stage.command(stage.ada, "group unlink")
     before = len(stage.general.replies)
     await wait(stage)
+    await wait(stage, HOUR)
     assert (len(stage.general.replies), len(veo.orders), spent(stage)) == (before, 4, 0.8)
     assert stage.query("SELECT 1 FROM video_jobs WHERE due_at IS NOT NULL") == []
+
+
+async def test_a_video_follows_its_reply_through_a_swipe_back_and_an_edit(stage, veo):
+    await stage.start(**veo.variables)
+    await stage.configure(appearance="a copper robot")
+    await film(stage)
+    assert "a copper robot" in stage.model.last.text  # although pictures are not set up
+    reply = stage.general.replies[-1]
+    for button in "↻◀":
+        assert sent(stage) == []
+        stage.discord.click(reply, button, stage.ben)
+        await stage.settle()
+        await wait(stage)
+    assert len(sent(stage)) == 1
+
+    await film(stage)
+    await stage.command(stage.ada, "swipe edit", text="Rolling!")
+    await stage.settle()
+    assert "Rolling!" in stage.general.replies[-1].text
+    await wait(stage)
+    assert (len(sent(stage)), len(veo.orders), spent(stage)) == (2, 2, 0.4)
 
 
 async def test_a_video_too_large_to_post_is_kept_for_a_week_or_until_erasure(stage, veo):
@@ -172,6 +196,16 @@ async def test_a_send_that_fails_is_tried_again_without_a_second_order(stage, ve
     assert "could not post it" in stage.general.replies[-1].text
     assert kept(stage) == [veo.video]
 
+    # Where a repeated send would show twice, as on WhatsApp.
+    platform = stage.bot.intake.platforms["discord"]
+    monkeypatch.setattr(platform, "traits", replace(platform.traits, sends_once_per_key=False))
+    errors.append(PlatformUnavailable())
+    await film(stage)
+    for _ in range(2):
+        await wait(stage)
+    assert "could not confirm" in stage.general.replies[-1].text
+    assert (len(sent(stage)), kept(stage)) == (1, [veo.video] * 2)
+
 
 async def test_comfyui_gives_the_video_of_either_saving_node_without_its_graph(stage, comfyui, tmp_path):
     await stage.start(**comfyui.variables(tmp_path))
@@ -201,7 +235,7 @@ async def test_doctor_checks_videos_without_making_one(veo, comfyui, tmp_path):
         (veo.variables | {"VIDEO_PRICE": "0.25"}, "counts as $1.00"),
         (veo.variables | {"VIDEO_API_KEY": "another-key"}, "Check VIDEO_API_KEY"),
         (veo.variables | {"VIDEO_MODEL": "veo-2"}, "Check VIDEO_MODEL"),
-        ({"VIDEO_PROVIDER": "veo", "VIDEO_API_KEY": KEY}, "VIDEO_PROJECT is not set"),
+        ({"VIDEO_PROVIDER": "veo", "VIDEO_API_KEY": KEY}, "a Gemini API key is not enough"),
         (veo.gemini, "No video was made"),
         (veo.gemini | {"VIDEO_MODEL": "veo-2"}, "does not list veo-2"),
         (veo.variables | {"VIDEO_SECONDS": "5"}, "only these lengths"),

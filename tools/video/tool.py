@@ -37,6 +37,10 @@ class GenerateVideoTool(Tool):
         self.spec = ToolSpec("generate_video", texts("media.video.about"), _parameters(backend, texts))
         self.absence = "media.withheld.no_files" if backend else "tools.withheld.no_back_end"
 
+    @property
+    def has_a_backend(self) -> bool:
+        return self.backend is not None
+
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
         return self.spec if self.backend and Ability.FILE in turn.chat.abilities else None
 

@@ -12,31 +12,33 @@ from bot.core.word_matching import find_words, spellings
 from locales import Texts
 from repositories.personas.image_tags import MemberImageTags
 from repositories.records import Message
-from tools.images.tool import GenerateImageTool
+from tools.availability import why_unavailable
+from tools.tool import Tool
 
 NEGATIVE_TAG = re.compile(r"(?:^|,)\s*-([^\W\d][^,]*)")  # such as "-glasses"; "-1::hat::" is a weight at NovelAI
 
 
 @dataclass(frozen=True)
 class PhysicalAppearanceSource:
-    """Adds the image tags of the persona and of members who speak or are named, if pictures can be generated.
+    """Adds the image tags of the persona and of members who speak or are named, if a picture or video can be made.
 
     It comes late in the prompt, because who is named changes from turn to turn.
     """
 
-    tool: GenerateImageTool
+    tools: Sequence[Tool]  # those for pictures and videos that have a back end
     context_factory: TurnContextFactory
     name = "appearances"
     share = 0.1
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         turn, room = material.turn, material.turn.room
-        if not self.tool.has_a_backend:
+        if not self.tools:
             return []
         present = _present(list((await room.store.image_tags.shown(room.audience)).values()), material)
         if not (present or turn.persona.image_tags):
             return []
-        if self.tool.why_withheld(await self.context_factory.make(turn, turn.record.questions[-1].author)):
+        context = await self.context_factory.make(turn, turn.record.questions[-1].author)
+        if all(why_unavailable(tool, context) or not tool.assemble(context) for tool in self.tools):
             return []
         looks = [(turn.persona.name, turn.persona.image_tags)]
         looks += [(material.transcript.label(member), tags) for member, tags in present]

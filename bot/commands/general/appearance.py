@@ -8,7 +8,7 @@ from bot.services.command_spec import BackEnd
 from locales import Refusal
 
 
-@command("appearance view", needs=BackEnd.IMAGES)
+@command("appearance view", needs=BackEnd.IMAGES_OR_VIDEOS)
 async def view(call: Call) -> Reply:
     shown = await call.room.store.image_tags.shown(call.room.audience)
     if own := shown.get(call.caller.member.id):
@@ -16,7 +16,7 @@ async def view(call: Call) -> Reply:
     return Reply(call.texts("commands.appearance.view.none"))
 
 
-@command("appearance set", needs=BackEnd.IMAGES)
+@command("appearance set", needs=BackEnd.IMAGES_OR_VIDEOS)
 async def set_tags(call: Call, tags: str) -> Reply:
     if len(tags := one_line(tags)) > LONGEST_TAGS:
         raise Refusal("commands.appearance.set.too_long", length=len(tags), limit=LONGEST_TAGS)
@@ -24,7 +24,7 @@ async def set_tags(call: Call, tags: str) -> Reply:
     return Reply(call.with_visibility_note(call.texts("commands.appearance.set.done")))
 
 
-@command("appearance clear", never_stale=True, needs=BackEnd.IMAGES)
+@command("appearance clear", never_stale=True, needs=BackEnd.IMAGES_OR_VIDEOS)
 async def clear(call: Call) -> Reply:
     await call.room.store.image_tags.clear(call.caller.member)
     return Reply(call.texts("commands.appearance.clear.done"))
