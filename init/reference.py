@@ -22,7 +22,7 @@ def _commands_page(texts: Texts) -> str:
     rows = [
         (
             f"`{command.usage}`",
-            texts(f"commands.help.role.{command.role.name.lower()}"),
+            command.who_may(texts),
             "<br>".join(
                 [
                     command.about(texts),

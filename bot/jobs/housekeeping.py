@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from bot.chat.admission.stage import retained_from
 from bot.config.setting import Settings
 from bot.core.clock import DAY, Clock
-from bot.memory.editor import UNDO_WINDOW
+from bot.memory.editor import SWIPE_WINDOW, UNDO_WINDOW
 from repositories.storage import Storage
 
 DELETED_AT_ONCE = 1000
 VIDEOS_KEPT_FOR = 7 * DAY
-SWIPE_WINDOW = 7 * DAY  # in which a swipe brings back the notes and working memory that its reply had replaced
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from repositories.search.terms import words
 from repositories.storage import GroupStore
 
 UNDO_WINDOW = DAY
+SWIPE_WINDOW = 7 * DAY  # in which a swipe or a rewind brings back what a reply had replaced or removed
 LONGEST_KEY = 64
 LONGEST_ITEM, MOST_ITEMS = 200, 50  # of a list, in one change
 CLOSING_MARKS = ".,;:!。、"

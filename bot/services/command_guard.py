@@ -23,7 +23,9 @@ class CommandGuard:
     async def check(self, actor: Actor, command: CommandSpec) -> Denial | None:
         if not command.obeys_rules:
             return None
-        denial = await self._access_checker.check_command(actor.room, actor.asker, command.path)
+        denial = await self._access_checker.check_command(
+            actor.room, actor.asker, command.path, needs_grant=command.needs_grant
+        )
         return denial or (await self._access_checker.check_chat(actor.room, actor.asker) if command.is_paid else None)
 
     async def require(self, actor: Actor, command: CommandSpec) -> None:

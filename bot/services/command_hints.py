@@ -89,7 +89,14 @@ class CommandHintsSource:
 
         async def is_denied(command: CommandSpec) -> bool:
             checked = askers if command.obeys_rules else ()
-            return any([await self._access_checker.check_command(turn.room, each, command.path) for each in checked])
+            return any(
+                [
+                    await self._access_checker.check_command(
+                        turn.room, each, command.path, needs_grant=command.needs_grant
+                    )
+                    for each in checked
+                ]
+            )
 
         return [each for each in commands if each.role <= turn.record.role and not await is_denied(each)]
 

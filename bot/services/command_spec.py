@@ -64,6 +64,7 @@ class CommandSpec:
     of_place: bool = False  # the role counts in the conversation's own workspace, not in its group
     is_paid: bool = False  # it calls a model, so the rules for answers and the cooldowns apply to it
     _: KW_ONLY
+    needs_grant: bool = False  # in a shared chat it is for admins, and for those whom an access rule allows it
     needs: BackEnd | None = None
     featured: Featured | None = None
     section: HelpSection = field(default=HelpSection.PLUGINS, compare=False)
@@ -85,6 +86,9 @@ class CommandSpec:
 
     def about(self, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.about")
+
+    def who_may(self, texts: Texts) -> str:
+        return texts(f"commands.help.role.{'granted' if self.needs_grant else self.role.name.lower()}")
 
     def keywords(self, texts: Texts) -> str:
         """Further words in which people ask for it. Only the commands that are often asked for have any."""

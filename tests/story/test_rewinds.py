@@ -1,9 +1,20 @@
 import asyncio
 
-from bot.core.clock import HOUR, SECOND
+import pytest
+
+from bot.core.clock import DAY, HOUR, SECOND
+from repositories.records import Role
+from tests.reminders.conftest import only_pinged
 from tests.story.conftest import keywords
 from tests.support.discord_objects import File
 from tests.support.model import Calls, Gate
+
+
+@pytest.fixture
+async def tale(tale):
+    """Ben is the game master."""
+    await tale.world.command(tale.world.ada, "access allow", member=tale.world.ben, command="scene rewind")
+    return tale
 
 
 def told(prompt):
@@ -182,16 +193,82 @@ async def test_extraction_passes_over_hidden_messages_and_reads_them_after_an_un
         assert keywords(world.model.last.messages[-1]["content"]) == [read]
 
 
-async def test_access_rules_name_the_game_masters_and_mistakes_are_explained(tale):
+async def test_mistakes_are_explained(tale):
     world = tale.world
-    kept, last = await tale.tell("ALPHA", "BRAVO")
+    _, last = await tale.tell("ALPHA", "BRAVO")
     elsewhere = await world.say(world.ben, "hi", world.discord.channel(world.general.server, "other"))
     assert "Which message" in await tale.command("scene rewind")
     assert "not part of the story" in (await rewind(tale, elsewhere)).text
     assert "Nothing follows" in (await rewind(tale, last)).text
     assert "Nothing here" in await tale.command("scene undo")
 
-    await tale.tell("CHARLIE", author=world.cleo)
-    await world.typed(world.discord.owner, "/access allow command:scene member:Cleo")
-    assert "do not allow" in (await rewind(tale, kept)).text
-    assert "Cleo rewound" in (await world.menu(world.cleo, kept, "Rewind to here")).text
+
+async def test_a_member_needs_a_grant_to_rewind_or_undo_except_in_a_direct_chat(world):
+    ada, ben = world.ada, world.ben
+    kept = await world.say(ben, "ALPHA")
+    await world.say(ben, "BRAVO")
+    await world.say(world.cleo, "CHARLIE")
+
+    async def is_refused(user):
+        answers = await world.menu(user, kept, "Rewind to here"), await world.command(user, "scene undo")
+        [verdict] = {"That is for admins" in each.text for each in answers}
+        return verdict
+
+    assert (await is_refused(ben), await is_refused(ada)) == (True, False)
+    for rule in ("allow channel:#general", "deny member:Cleo"):
+        assert "dmins" in (await world.typed(ada, f"/access {rule} command:scene rewind")).text
+        assert await is_refused(ben)
+    await world.typed(ada, "/access allow role:@everyone command:scene rewind")
+    assert (await is_refused(ben), await is_refused(world.cleo)) == (False, True)
+    assert "whom `/access` allows" in (await world.typed(ben, "/help scene", Role.MEMBER)).text
+
+
+async def test_in_a_direct_chat_an_undo_waits_for_the_version_that_the_rewind_followed(tale):
+    world = tale.world
+    tale.channel = direct = world.discord.dm(world.ben)
+    await tale.tell("ALPHA")
+    first = direct.replies[-1]
+    await tale.tell("BRAVO")
+    kept = direct.replies[-1]
+    await tale.tell("CHARLIE")
+    assert "2 later messages" in await tale.command("scene rewind", message=str(kept.id))
+
+    await tale.swipe("retry", message=str(first.id))
+    assert "Swipe back" in await tale.command("scene undo", later="keep")
+    await tale.swipe("swipe previous", message=str(first.id))
+    await tale.command("scene undo")
+    assert told(await world.prompt(direct)) == {"ALPHA", "BRAVO", "CHARLIE"}
+
+
+async def test_a_hidden_reply_cannot_be_changed_and_comes_back_with_its_changes_and_its_reminder(tale):
+    world = tale.world
+    [kept] = await tale.tell("ALPHA")
+    world.model.will(Calls("create_reminder", {"when": "in 1 hour", "text": "POISON"}))
+    await tale.tell("@bot BRAVO")
+    reply = world.general.replies[-1]
+    await world.typed(world.ada, "/swipe edit A TROLL and")
+    await world.settle()
+    world.model.will(" an OGRE.")
+    await tale.swipe("swipe continue")
+    await rewind(tale, kept)
+
+    requests = len(world.model.requests)
+    for line in ("swipe continue", "swipe edit text:ELF", "retry direction:shorter", "swipe previous"):
+        assert "rewind has hidden" in (await world.typed(world.ada, f"/{line} message:{reply.id}")).text
+        assert (await world.typed(world.ada, f"/{line}")).is_error
+    world.clock.advance(2 * HOUR)
+    await world.run_periodic_task("schedules")
+    await world.settle()
+    assert (len(world.model.requests), world.general.replies) == (requests, [reply])
+
+    await tale.command("scene undo")
+    assert await seen(tale) >= {"ALPHA", "BRAVO", "TROLL", "OGRE"}
+    await world.run_periodic_task("schedules")
+    await world.settle()
+    assert "POISON" in world.general.replies[-1].text
+    assert only_pinged(world, world.ben)
+    await tale.swipe("swipe previous", message=str(reply.id))
+    assert "OGRE" not in await seen(tale)
+
+    world.clock.advance(8 * DAY)
+    assert "more than 7 days ago do not come back" in (await rewind(tale, kept)).text

@@ -45,11 +45,12 @@ async def test_a_redo_a_deletion_and_an_edit(world):
 
     question = await world.say(world.ben, "@bot kraken coin")
     first = tossed()
-    await world.command(world.ben, "retry")
-    await world.settle()
-    assert len(world.model.requests) == 2
-    assert "LORE" in world.model.requests[-1].text
-    assert tossed() == first != []
+    for requests, line in enumerate(("/retry", "/retry shorter", "/swipe continue"), 2):
+        await world.typed(world.ada, line)
+        await world.settle()
+        assert len(world.model.requests) == requests
+        assert "LORE" in world.model.requests[-1].text
+        assert tossed() == first != []
     assert not await has_lore(world, "kraken")
     assert tossed() == first  # sticky, with no new roll
 

@@ -203,7 +203,7 @@ class Admission:
 
 async def _has_rules_about_people(room: Room) -> bool:
     of_personas = [each for each in await room.store.access.all() if each.startswith(PERSONA)]
-    return any([(await rules_of(room, each)).name_people for each in (BLOCKS, CHAT, *of_personas)])
+    return any([(await rules_of(room, each)).limit_people for each in (BLOCKS, CHAT, *of_personas)])
 
 
 def kept_from(room: Room, now: int) -> int:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from bot.chat.admission.access.checker import rules_of
+from bot.chat.admission.access.rules import BLOCKS
 from bot.chat.context.history import fair_share
 from bot.chat.context.source import Material
 from bot.chat.context.surroundings import WITHOUT_BRACKETS
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.prompt_slots import PositionedPromptMessage, PromptSlot
 from bot.core.transcript import one_line
+from repositories.groups.configuration import AccessSubjectKind
 from repositories.personas.player_characters import PlayerCharacter
 
 SMALLEST_LINE_TOKENS = 50
@@ -27,6 +30,8 @@ class PlayerCharactersSource:
         spoken = dict.fromkeys(filter(None, map(cast.speaking, material.window.messages)))
         if not (playing := cast.playing) and not spoken:
             return []
+        blocks = await rules_of(material.turn.room, BLOCKS)
+        playing = [each for each in playing if not blocks.lists(AccessSubjectKind.MEMBER, each.member.id)]
         heading = material.turn.room.texts("players.prompt.heading")
         tokens -= estimate_tokens(heading)
         lines = _lines(material, playing, list(spoken))

@@ -2,7 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.chat.admission.access.rules import BLOCKS, BOTS, CHAT, EVERYONE, EXEMPTIONS, PERSONA, PROXIES, FeatureRules
+from bot.chat.admission.access.rules import (
+    BLOCKS,
+    BOTS,
+    CHAT,
+    COMMAND,
+    EVERYONE,
+    EXEMPTIONS,
+    PERSONA,
+    PROXIES,
+    FeatureRules,
+)
 from bot.commands.framework.call import Call
 from bot.config.access import COOLDOWNS
 from bot.config.chat import REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS
@@ -41,7 +51,8 @@ def _feature(call: Call, feature: str, entries: Sequence[AccessRule], names: Map
     if feature in LISTS:
         listed = ", ".join(sorted(_name(rule.subject, names) for rule in entries))
         return f"{title}: {listed or texts('settings.empty')}"
-    rules = FeatureRules(entries)
+    needs_grant = any(each.needs_grant and feature == COMMAND + each.name for each in call.services.commands)
+    rules = FeatureRules(entries, needs_grant)
     places = [rule for rule in entries if rule.subject.kind is AccessSubjectKind.CHANNEL]
     people = [rule for rule in entries if rule not in places and rule.subject.id != EVERYONE]  # they are the rest
     where = _side(call, "where", places, rules.allow_other_channels, names)

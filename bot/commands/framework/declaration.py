@@ -109,6 +109,7 @@ def command(
     in_menu: bool = False,
     prefill: Prefill | None = None,
     is_paid: bool = False,
+    needs_grant: bool = False,
     needs: BackEnd | None = None,
     featured: Featured | None = None,
 ) -> Callable[[Handler], Command]:
@@ -122,6 +123,7 @@ def command(
             role,
             of_place,
             is_paid,
+            needs_grant=needs_grant,
             needs=needs,
             featured=featured,
             run=handler,

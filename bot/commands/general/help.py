@@ -77,9 +77,8 @@ def _outline(topic: Sequence[CommandSpec]) -> str:
 
 def _details(each: CommandSpec, texts: Texts) -> list[str]:
     heading = texts("commands.help.line", usage=each.usage, about=each.about(texts))
-    who = texts(f"commands.help.role.{each.role.name.lower()}")
     options = (texts("commands.help.option_line", name=o.name, about=each.about_option(o, texts)) for o in each.options)
-    return [f"{heading} ({who})", *options]
+    return [f"{heading} ({each.who_may(texts)})", *options]
 
 
 COMMANDS = (show_help,)

@@ -5,9 +5,10 @@ from typing import Literal
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.commands.framework.paging import ListPage
-from bot.core.clock import to_datetime
+from bot.core.clock import DAY, to_datetime
 from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
+from bot.memory.editor import SWIPE_WINDOW
 from locales import Refusal
 from repositories.messages.rewinds import Rewind
 from repositories.records import Message
@@ -15,8 +16,8 @@ from repositories.records import Message
 MOST_WITHOUT_ASKING = 20  # messages
 
 
-@command("scene rewind", in_menu=True)
-async def rewind(call: Call, message: str = "", confirm: bool = False) -> Reply:
+@command("scene rewind", in_menu=True, needs_grant=True)
+async def rewind_scene(call: Call, message: str = "", confirm: bool = False) -> Reply:
     await call.require_history()
     room, texts, target = call.room, call.texts, await _target(call, message)
     extent = await room.store.rewinds.extent(room.id, target.position)
@@ -28,11 +29,14 @@ async def rewind(call: Call, message: str = "", confirm: bool = False) -> Reply:
     done = await call.services.rewinds.rewind(call.actor, target)
     name, described = plain_name(call.caller.member.name), await _describe(call, target)
     text = texts("commands.scene.rewind.done", name=name, message=described, count=done.messages)
+    if call.caller.at - target.sent_at > SWIPE_WINDOW:
+        text += "\n" + texts("commands.scene.rewind.too_far_back", days=SWIPE_WINDOW // DAY)
     return Reply(text, is_private=False, buttons=(_undo_button(call, done),))
 
 
 @command("scene undo")
 async def undo(call: Call, rewind: int | None = None, later: Literal["hide", "keep"] | None = None) -> Reply:
+    await call.services.guard.require(call.actor, rewind_scene)  # an undo can hide messages too
     await call.require_history()
     room, texts = call.room, call.texts
     number = (await _in_force(call))[0].number if rewind is None else rewind
@@ -104,4 +108,4 @@ def _undo_button(call: Call, rewind: Rewind) -> Button:
     return Button(call.texts("commands.scene.undo.button"), f"/scene undo rewind:{rewind.number}")
 
 
-COMMANDS = (rewind, undo, list_rewinds)
+COMMANDS = (rewind_scene, undo, list_rewinds)

@@ -31,21 +31,23 @@ async def play(
         description = own.description if own and own.name == name.strip() else ""
     wanted = PlayerCharacter(member, room.id, call.caller.at, name, description)
     saved = await set_character(room, wanted, call.services.bot_name)
-    return Reply(call.texts("commands.persona.play.done", name=saved.name))
+    # In the open, or nobody else could tell whom the bot means by that name.
+    return Reply(
+        call.texts("commands.persona.play.done", member=plain_name(member.name), name=saved.name), is_private=False
+    )
 
 
 @command("persona players")
 async def players(call: Call, page: int = 1) -> Reply:
-    cast, texts = call.room.cast, call.texts
-    if not (playing := cast.playing):
+    playing, texts = call.room.cast.playing, call.texts
+    if not playing:
         return Reply(texts("commands.persona.players.none"))
     shown = ListPage(page, len(playing))
-    lines = [
-        texts("commands.persona.players.line", name=each.name, member=plain_name(each.member.name))
-        for each in playing[shown.slice]
-    ]
-    if (own := cast.of(call.caller.member.id)) and own.description:
-        lines.append(texts("commands.persona.players.own", description=one_line(own.description)))
+    lines = []
+    for each in playing[shown.slice]:
+        lines.append(texts("commands.persona.players.line", name=each.name, member=plain_name(each.member.name)))
+        if each.description and (call.role >= Role.ADMIN or each.member.id == call.caller.member.id):
+            lines.append(f"  {one_line(each.description)}")
     return shown.reply(lines, "/persona players", texts)
 
 

@@ -44,8 +44,8 @@ class Denial:
         return texts("commands.why.verdict", disposition=f"{self.disposition}: {self.rule}", reason=reason)
 
 
-async def rules_of(room: Room, feature: str) -> FeatureRules:
-    return FeatureRules((await room.store.access.all()).get(feature, ()))
+async def rules_of(room: Room, feature: str, *, needs_grant: bool = False) -> FeatureRules:
+    return FeatureRules((await room.store.access.all()).get(feature, ()), needs_grant)
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,13 @@ class AccessChecker:
         """Check that this persona may answer them here. It starts no cooldown."""
         return await self.check_chat(room, asker, via) or await self._check(room, PERSONA + persona_id, [asker])
 
-    async def check_command(self, room: Room, asker: Asker, path: Sequence[str]) -> Denial | None:
-        """Check the rules of the command's topic, and then those of the command itself."""
+    async def check_command(self, room: Room, asker: Asker, path: Sequence[str], *, needs_grant: bool) -> Denial | None:
+        """Check the rules of the command's topic, and then its own. Nobody needs a grant in their own direct chat."""
+        needs_grant = needs_grant and not room.conversation.is_direct
         return (
             await self.check_block(room, asker)
             or await self._check(room, COMMAND + path[0], [asker])
-            or await self._check(room, COMMAND + " ".join(path), [asker])
+            or await self._check(room, COMMAND + " ".join(path), [asker], needs_grant=needs_grant)
         )
 
     async def forbidden_tools(self, room: Room, askers: Sequence[Asker]) -> frozenset[str]:
@@ -98,17 +99,19 @@ class AccessChecker:
         if cooldowns := await self._cooldowns(room, asker):
             await room.store.cooldowns.cancel(cooldowns, started_at)
 
-    async def _check(self, room: Room, feature: str, askers: Iterable[Asker]) -> Denial | None:
-        rules, about = await rules_of(room, feature), feature.partition(":")[0]
+    async def _check(
+        self, room: Room, feature: str, askers: Iterable[Asker], *, needs_grant: bool = False
+    ) -> Denial | None:
+        rules, about = await rules_of(room, feature, needs_grant=needs_grant), feature.partition(":")[0]
         if rules.entries and not rules.allow_channel(self.roles.channel_ids(room)):
             return Denial(Disposition.NOT_ALLOWED, f"{about}_not_here")
-        for given in askers if rules.name_people else ():
+        for given in askers if rules.limit_people else ():
             if given.is_admin or (asker := await self.roles.complete(room, given)).is_admin:
                 continue
             if asker.role_ids is None and rules.name_roles:
                 return Denial(Disposition.NOT_ALLOWED, "roles_unknown")
             if not rules.allow_person(asker.member.id, asker.role_ids or ()):
-                return Denial(Disposition.NOT_ALLOWED, f"{about}_not_for_you")
+                return Denial(Disposition.NOT_ALLOWED, "not_granted" if needs_grant else f"{about}_not_for_you")
         return None
 
     async def _cooldowns(self, room: Room, asker: Asker) -> list[Cooldown]:

@@ -17,6 +17,7 @@ class FeatureRules:
     """The allow and deny rules of one feature, such as chat, a persona, a tool or a command."""
 
     entries: Sequence[AccessRule] = ()
+    needs_grant: bool = False  # people are denied unless a rule allows them
 
     def lists(self, kind: AccessSubjectKind, *ids: str | None) -> bool:
         return self._decide(kind, ids) is not None
@@ -37,14 +38,14 @@ class FeatureRules:
     def allow_other_people(self) -> bool:
         if (decided := self._decide(AccessSubjectKind.ROLE, [EVERYONE])) is not None:
             return decided
-        if self._has(AccessSubjectKind.ROLE, allows=True):
+        if self.needs_grant or self._has(AccessSubjectKind.ROLE, allows=True):
             return False
         # Beside a denied role, an allowed member is an exception to it and not the start of a list.
         return self._has(AccessSubjectKind.ROLE, allows=False) or not self._has(AccessSubjectKind.MEMBER, allows=True)
 
     @property
-    def name_people(self) -> bool:
-        return any(rule.subject.kind is not AccessSubjectKind.CHANNEL for rule in self.entries)
+    def limit_people(self) -> bool:
+        return self.needs_grant or any(rule.subject.kind is not AccessSubjectKind.CHANNEL for rule in self.entries)
 
     @property
     def name_roles(self) -> bool:
