@@ -145,6 +145,7 @@ class NewMessage:
     expires_at: int | None = None
     poll: Poll | None = None
     counts: tuple[ReactionCount, ...] = ()
+    is_received: bool = False  # from a platform, which may deliver it late
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,6 +62,7 @@ class NormalisedMessage:
             message.expires_at,
             message.poll,
             message.counts,
+            is_received=True,
         )
 
 

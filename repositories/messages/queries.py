@@ -8,11 +8,8 @@ from repositories.db.scope import outdate_cache
 from repositories.messages.tallies import adopt_counts, save_poll
 from repositories.privacy.consent import add_addressees, any_refuses, anyone_withdrew_since, consented, refuses
 from repositories.records import (
-    FAILED_REPLY,
-    OWN_MESSAGE,
     PAST_RULES,
     SELF_ID,
-    SIDE_POST,
     AuthorKind,
     Disposition,
     Member,
@@ -38,10 +35,10 @@ SEQ_BY_PLATFORM_ID = f"""
     UNION SELECT message_seq FROM turns WHERE id = (SELECT turn_id FROM reply_parts WHERE {HERE} AND platform_id = :id)
 """
 REWIND_PREFIX = "rewind-"  # begins a rewind's id, which tells it from whatever else is in `hidden_by`
-# The rewind that would have hidden a message, had it not come late. A new reply only borrows an earlier time.
+# The rewind that would have hidden a message, had it not come late.
 _MISSED_REWIND = f"""(
     SELECT id FROM rewinds WHERE {HERE} AND is_undone = 0 AND until > :sent_at AND since < :sent_at
-    AND :rule NOT IN {OWN_MESSAGE, FAILED_REPLY, SIDE_POST} ORDER BY until LIMIT 1)"""
+    AND :is_received = 1 ORDER BY until LIMIT 1)"""
 _INSERT_WHERE = f"""
     INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to, edited_at,
                           disposition, rule, sharing, hidden_by, persona_id, persona_name, expires_at)
@@ -115,6 +112,7 @@ async def _insert(tx: Transaction, message: NewMessage, sql: str) -> int | None:
         hidden_by="block" if message.verdict.disposition is Disposition.BLOCKED else None,
         disposition=message.verdict.disposition,
         rule=message.verdict.rule,
+        is_received=int(message.is_received),
         persona_id=message.author.persona_id,
         persona_name=message.author.name if message.author.persona_id else None,
     )

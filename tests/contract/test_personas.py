@@ -67,7 +67,7 @@ async def test_a_round_goes_on_after_a_crash_and_a_reply_finds_its_persona(on, c
 
 @pytest.mark.parametrize("kind", [Discord, LinkedDevice, Terminal])
 async def test_a_member_plays_a_character(on, chat, model):
-    assert "you are Thorin Oak" in await on.command(
+    assert "Ben now plays Thorin Oak" in await on.command(
         chat, "Ben", "persona play", name="Thorin Oak", description="A dwarf."
     )
 

@@ -141,12 +141,17 @@ async def test_hidden_messages_follow_edits_deletions_and_erasure_and_late_ones_
     with monkeypatch.context() as lost:
         lost.setattr(world.discord, "announce", lambda _: None)
         missed = world.discord.say(world.general, world.ben, "@bot MISSED")
+        own = world.discord.say(world.general, world.discord.bot, "OWN")
     await rewind(tale, kept)
 
     world.discord.edit(edited, "EDITED")
     world.discord.delete(deleted)
     world.discord.announce(missed)
     await world.settle()
+    await world.kill()
+    await world.start()
+    await world.settle()
+    assert world.query(f"SELECT hidden_by FROM messages WHERE platform_id = '{own.id}'")[0][0]
     assert not world.model.requests
     assert "rewind hid it" in await tale.command("why", message=str(missed.id))
     assert "DELTA" in await tale.command("privacy view", world.cleo)
@@ -155,7 +160,7 @@ async def test_hidden_messages_follow_edits_deletions_and_erasure_and_late_ones_
     assert "MISSED" not in world.model.last.text
 
     await tale.command("scene undo", later="keep")
-    assert await seen(tale) == {"ALPHA", "EDITED", "MISSED"}
+    assert await seen(tale) == {"ALPHA", "EDITED", "MISSED", "OWN"}
 
 
 async def test_a_reply_under_way_is_hidden_and_a_question_asked_meanwhile_is_answered_without_it(tale):

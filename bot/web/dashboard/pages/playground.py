@@ -27,6 +27,7 @@ from tools import OutgoingFile
 
 FIRST_CHAT = "playground"
 CHAT_NAME = re.compile(r"[A-Za-z0-9_-]{1,40}")
+CHANGES_THE_STORY = re.compile(r"/(?:swipe edit|scene rewind|scene undo)(?: |$)")
 MESSAGE_KEY = re.compile(r"[0-9a-f]{16}")
 MOST_SPEAKERS, LONGEST_MESSAGE = 6, 20_000
 NOT_STORED = (Disposition.OPTED_OUT, Disposition.GROUP_SELECTION_REQUIRED)
@@ -114,11 +115,10 @@ async def _submit(context: PageContext) -> Disposition | None:
     if form["pressed"]:
         presser, _, text = form["pressed"].partition("\n")
         speaker = one_line(presser) or speaker
-    role = _role(context)
     if form["edited"]:
-        # Every viewer is an admin of the group, and so may edit. In a linked chat, only this role would count as one.
-        role = Role.OWNER
         text = f"/swipe edit message:{one_line(form['edited'])} text:{text}".replace("\r\n", "\n")
+    # Every viewer is an admin of the group. In a linked chat, only the owner's role would count as one.
+    role = Role.OWNER if CHANGES_THE_STORY.match(text) else _role(context)
     if not 0 < len(speaker) <= LONGEST_NAME or not 0 < len(text) <= LONGEST_MESSAGE:
         raise Refusal("dashboard.playground.unfit", name=LONGEST_NAME, text=LONGEST_MESSAGE)
     access = context.access
