@@ -65,6 +65,7 @@ class CreateThreadTool(_ChatActionTool):
     """The tool `create_thread`, which starts a named thread from a message."""
 
     ability = Ability.THREAD
+    shown_arguments = ("name",)
 
     def __init__(self, texts: Texts) -> None:
         name = {"type": "string", "maxLength": LONGEST_THREAD_NAME}

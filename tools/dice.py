@@ -91,6 +91,7 @@ class RollDiceTool(Tool):
     """The tool `roll_dice`, which rolls what is written in dice notation and posts the result."""
 
     has_effects = shows_itself = True
+    shown_arguments = ("reason",)
 
     def __init__(self, texts: Texts) -> None:
         properties = {

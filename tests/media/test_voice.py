@@ -1,5 +1,6 @@
 from aiohttp import web
 
+from bot.plugins import Plugin, Veto
 from tests.media.studio import MP3, OPUS
 from tests.support.model import Calls
 
@@ -58,3 +59,16 @@ async def test_a_wrong_key_is_named_and_voice_counts_against_the_allowance(stage
 
     assert "rejected the bot's API key" in await speak(stage, "Hello")
     assert "no such tool" in await speak(stage, "Hello")
+
+
+async def test_a_reply_filter_gets_the_script_before_it_is_spoken(stage, studio):
+    plugin = Plugin("spoilers")
+
+    @plugin.filter_reply
+    async def check(event):
+        return Veto() if "butler" in event.text else event.text.replace("darn", "blast")
+
+    await stage.start(plugins=[plugin], **studio.openai_speech())
+    await speak(stage, "Oh darn.")
+    assert "does not allow" in await speak(stage, "The butler did it.")
+    assert (studio.last["input"], len(sent(stage))) == ("Oh blast.", 1)

@@ -6,6 +6,7 @@ import pytest
 
 from bot.chat.generation.stage import MOST_ROUNDS
 from bot.core.clock import HOUR
+from bot.plugins import Plugin
 from bot.providers.model import TokenUsage
 from tests.support.model import Calls, Cut, Refuses
 from tools.tool import Tool, ToolSpec
@@ -106,6 +107,21 @@ async def test_a_plan_that_counts_the_replys_allowance_costs_no_tool_and_one_ref
     assert (stage.general.shown, len(groq.declined)) == (["Okay."] * 3, 1)
     assert all(body["tools"] == groq.bodies[0]["tools"] for body in groq.bodies)
     assert "create_reminder" in groq.sent
+
+
+async def test_the_reasoning_behind_a_reply_that_a_filter_rewrote_is_not_kept(apis, stage):
+    plugin = Plugin("spoilers")
+
+    @plugin.filter_reply
+    async def hide(event):
+        return event.text.replace("butler", "culprit")
+
+    await stage.start(plugins=[plugin], **chained(apis, "deepseek", "anthropic"))
+    apis["deepseek"].will(Thinks("I will say: The butler."), "The butler.")
+    await stage.say(stage.ben, "@bot who?")
+
+    assert stage.general.shown == ["The culprit."]
+    assert b"butler" not in stage.stored_bytes()
 
 
 async def test_reasoning_outlives_a_restart_follows_its_swipe_and_goes_to_no_other_model(apis, stage):

@@ -32,6 +32,8 @@ async def keep_reasoning(outcome: Outcome) -> None:
     turn, completions = outcome.turn, outcome.turn.model.completions
     if not (completions and outcome.draft.text and turn.model.info.needs_reasoning_back):
         return
+    if turn.trace.was_filtered:  # it may hold a draft of the words that the filter took out
+        return
     origin = turn.model.current.reference
     if text := "\n".join(filter(None, (each.opaque.get(REASONING) for each in completions if each.origin == origin))):
         reasoning = StoredReasoning(origin, storable(clip(turn.references.removed_from(text), KEPT_TOKENS)))
