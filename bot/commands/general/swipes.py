@@ -91,9 +91,10 @@ async def _redo(call: Call, link_or_id: str, step: SwipeAction, text: str = "") 
 async def _find(call: Call, link_or_id: str, step: SwipeAction) -> SwipeableReply:
     """Return the reply that the caller means, if they may do this to it."""
     room, asker, named = call.room, call.caller.member, call.pointed_at(link_or_id)
+    # A first version joins the timeline only when it is whole, which may be just after the query.
+    was_busy = call.services.conversation_control.activity(room) != "idle"
     reply = await room.store.swipe_requests.find(room.id, named)
-    # A first version joins the timeline only when it is whole.
-    if (not reply or not named) and call.services.conversation_control.activity(room) != "idle":
+    if (not reply or not named) and was_busy:
         raise Refusal("swipes.being_written")
     if not reply and named and await room.store.rewinds.hides(room.id, named):
         raise Refusal("swipes.rewound")
