@@ -1,6 +1,6 @@
 """Ranks the members by how many messages they have written this week, and posts the top five on Sunday evenings.
 
-An admin picks the place for the post with `/config set leaderboard_weekly on conversation`.
+An admin picks the place for the post with `/config set leaderboard_weekly on scope:conversation`.
 """
 
 from datetime import datetime
