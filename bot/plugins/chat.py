@@ -8,6 +8,7 @@ from bot.chat.context.memory_search import MemorySearch
 from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room, RoomService
 from bot.chat.spending import as_refusal
+from bot.commands.framework.call import Call
 from bot.config.setting import Settings
 from bot.core.clock import Clock, to_datetime
 from bot.core.formatting.splitting import split_message, utf16_length
@@ -49,10 +50,15 @@ class CallbackPlace:
     """Where a plugin's callback runs, and for whom."""
 
     room: Room
-    storage_audience: Audience
     member: Member | None = None  # whose message, command or question it is about
     asked_for_it: bool = False  # so that it counts against their own budget too
     turn_id: str = ""
+    call: Call | None = None  # in a command
+
+    @property
+    def storage_audience(self) -> Audience:
+        """Values belong to this conversation, even in a turn for someone who may not read its history."""
+        return replace(self.room.audience, conversation_id=self.room.id)
 
 
 class Chat:
@@ -109,11 +115,13 @@ class Chat:
         """Ask the group's background model, and return its answer. It gets no history, persona or tools.
 
         The cost is reserved against the budgets, and `/usage` shows it under the plugin's name. Raises `Refusal` if a
-        budget is used up or the model fails.
+        budget is used up or the model fails, and in a command if the rules for answers or a cooldown stop its caller.
         """
         if max_tokens < 1:
             raise ValueError("max_tokens must be at least 1")
         place, task = self._place, instructions or self.texts("plugins.default_instructions")
+        if place.call:
+            await place.call.model_access
         payer, label = place.member if place.asked_for_it else None, spending_label(self._plugin)
         model = self._host.models.chain(self._room, ModelPurpose.PLUGIN, payer, turn_id=place.turn_id, label=label)
         try:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast, overload
 
 from bot.chat.admission.message_hooks import IncomingText, MessageEvent
@@ -252,15 +252,14 @@ class Plugin(Integrations):
 def _place_of(where: Where) -> CallbackPlace:
     match where:
         case Call():
-            return CallbackPlace(where.room, where.room.audience, where.caller.member, asked_for_it=True)
+            return CallbackPlace(where.room, where.caller.member, asked_for_it=True, call=where)
         case MessageEvent() | IncomingText():
-            return CallbackPlace(where.room, where.room.audience, where.author)
+            return CallbackPlace(where.room, where.author)
         case ScheduleEvent():
-            return CallbackPlace(where.room, where.room.audience)
+            return CallbackPlace(where.room)
         case TurnContext():
-            room = cast(Room, where.room)
             asker = None if where.member.kind is AuthorKind.SYSTEM else where.member
-            return CallbackPlace(room, replace(room.audience, conversation_id=room.id), asker, True, where.turn_id)
+            return CallbackPlace(cast(Room, where.room), asker, asked_for_it=True, turn_id=where.turn_id)
     turn = where.turn
     askers = [each.author for each in turn.record.questions if each.author.kind is not AuthorKind.SYSTEM]
-    return CallbackPlace(turn.room, turn.room.audience, askers[-1] if askers else None, turn_id=turn.id)
+    return CallbackPlace(turn.room, askers[-1] if askers else None, turn_id=turn.id)

@@ -36,6 +36,12 @@ class CommandGuard:
         if denial := await self._access_checker.check_persona(actor.room, actor.asker, persona_id):
             raise self.refusal(actor, denial)
 
+    async def admit_model_call(self, actor: Actor) -> None:
+        """Do for a command that turns out to call a model what `is_paid` does for one that says so beforehand."""
+        checker, room, asker = self._access_checker, actor.room, actor.asker
+        if denial := await checker.check_chat(room, asker) or await checker.start_cooldowns(room, asker, actor.at):
+            raise self.refusal(actor, denial)
+
     @contextlib.asynccontextmanager
     async def with_cooldowns(self, actor: Actor) -> AsyncIterator[None]:
         """Start the actor's cooldowns, and take them back if the command is refused after all."""

@@ -7,7 +7,11 @@ import pytest
 from bot.chat.admission import message_hooks
 from bot.core.clock import DAY, MINUTE, to_milliseconds
 from bot.plugins import Call, Namespace, Plugin, Refusal, Switch, Veto
-from tests.support.model import Calls, Cut
+from tests.history.support import backfill
+from tests.support.discord_objects import CREATE_THREADS, EVERYDAY_PERMISSIONS, READ_HISTORY
+from tests.support.discord_permissions import set_access
+from tests.support.loopback import eventually
+from tests.support.model import Calls, Cut, Gate
 from tests.transfer.archives import export_of, import_archive, lines
 
 TEXT_TABLES = ("messages", "turns", "swipes")
@@ -59,6 +63,7 @@ async def test_a_vetoed_or_rewritten_text_is_never_stored_whichever_way_it_comes
     world.discord.say(world.general, world.ben, "zanzibar while away")
     world.discord.say(world.general, world.ben, "4111 while away")
     await world.start(plugins=[plugin])
+    await backfill(world)
 
     prompt = await world.prompt()
     stored = " ".join(text for (text,) in world.query("SELECT text FROM messages"))
@@ -159,6 +164,108 @@ async def test_a_filtered_reply_never_shows_in_its_first_form(stage, caplog):
     assert "mod withheld my reply. Spoiler." in await why(world, second)
     assert "answered in its place. (cut)" in await why(world, last)
     caplog.clear()
+
+
+async def test_nor_does_it_show_through_a_tool_a_stop_a_continuation_or_a_crash_in_the_filter(stage):
+    world, plugin, held = stage, Plugin("mod"), Gate()
+
+    @plugin.filter_reply
+    async def check(event):
+        if "slowly" in event.text:
+            held.reached.set()
+            await held.opened.wait()
+        return event.text.replace("darn", "blast")
+
+    world.server.bot_may = world.server.everyone_may = EVERYDAY_PERMISSIONS | CREATE_THREADS
+    await world.start(plugins=[plugin])
+    world.model.will(
+        Calls("roll_dice", {"dice": "1d6", "reason": "darn luck"}), Calls("create_thread", {"name": "darn"})
+    )
+    world.model.will("Rolled.")
+    await world.say(world.ben, "@bot roll")
+
+    world.model.will("A darn start", gate := Gate())
+    world.discord.say(world.general, world.ben, "@bot tell")
+    await gate.reached.wait()
+    await eventually(lambda: world.bot.pipeline.replies.in_progress(f"discord:{world.general.id}").sink.text)
+    await world.command(world.ben, "stop")
+    await world.settle()
+    world.model.will(" and a darn end.")
+    await world.command(world.ben, "swipe continue")
+
+    world.model.will("darn, slowly")
+    world.model.will("darn, again")
+    world.discord.say(world.general, world.ben, "@bot more")
+    await held.reached.wait()
+    await world.start(plugins=[plugin])
+
+    assert said(world)[1:] == ["Rolled.", "A blast start and a blast end.", "blast, again"]
+    assert "blast luck" in said(world)[0]
+    assert [each.name for each in world.discord.channels.values() if each.name in ("darn", "blast")] == ["blast"]
+    assert "darn" not in repr([each.versions for each in world.general.messages])
+    assert b"darn" not in world.stored_bytes()
+
+
+async def test_a_watcher_that_falls_behind_misses_messages_and_stops_when_it_is_switched_off(stage, monkeypatch):
+    monkeypatch.setattr(message_hooks, "MOST_WAITING", 2)
+    world, plugin, watched, go_on = stage, Plugin("slow"), [], asyncio.Semaphore(0)
+
+    @plugin.on_message(switch=plugin.setting("slow", Switch(), True, about="Whether to watch."))
+    async def watch(event):
+        watched.append(event.text)
+        await go_on.acquire()
+
+    async def pile_up(*texts):
+        for text in texts:
+            world.discord.say(world.general, world.ben, text)
+            await eventually(lambda text=text: world.query(f"SELECT 1 FROM messages WHERE text = '{text}'"))
+            await eventually(lambda: texts[0] in watched)
+        await world.bot.intake.catch_up(f"discord:{world.general.id}")
+
+    await world.start(plugins=[plugin])
+    await pile_up("a", "b", "c", "d")
+    for _ in "abc":
+        go_on.release()
+    await world.settle()
+    await pile_up("e", "f")
+    await world.configure(slow=False)
+    go_on.release()
+    await world.settle()
+
+    assert watched == ["a", "b", "c", "e"]
+
+
+async def test_a_command_that_asks_the_model_obeys_the_rules_for_answers_and_the_cooldowns(stage):
+    world, plugin = stage, Plugin("quiz")
+
+    @plugin.command("quiz")
+    async def quiz(call: Call, questions: int = 2) -> str:
+        return " ".join(await asyncio.gather(*(plugin.chat(call).ask("One?") for _ in range(questions)))) or "None."
+
+    await world.start(plugins=[plugin])
+    await world.configure(member_cooldown=60)
+    await world.command(world.ada, "access deny", member=world.cleo)
+
+    assert (await world.command(world.ben, "quiz")).text == "Okay. Okay."
+    assert "member_cooldown" in (await world.command(world.ben, "quiz")).text
+    assert (await world.command(world.ben, "quiz", questions=0)).text == "None."
+    assert "chat_not_for_you" in (await world.command(world.cleo, "quiz")).text
+    assert len(world.model.requests) == 2
+
+
+async def test_a_value_is_stored_in_a_turn_for_someone_who_may_not_read_the_history(stage):
+    world, plugin, counts = stage, Plugin("turns"), []
+
+    @plugin.after_turn
+    async def count(outcome):
+        counts.append(await plugin.storage(outcome).update("turns", lambda old: old + 1, default=0))
+
+    await world.start(plugins=[plugin])
+    set_access(world.discord, world.general, deny=[world.ben], bits=READ_HISTORY)
+    for author in (world.cleo, world.ben, world.cleo):
+        await world.prompt(author=author)
+
+    assert counts == [1, 2, 3]
 
 
 async def test_a_chat_asks_recalls_and_lists_values_within_its_audience(stage):

@@ -9,12 +9,15 @@ from bot.chat.rooms import Room, RoomService
 from bot.chat.triggers import normalise
 from bot.core.clock import MINUTE, Clock
 from bot.core.locks import KeyedLocks
+from bot.core.log import Log
 from bot.core.messages import IncomingMessage
 from bot.core.tasks import BackgroundTasks
 from repositories.records import VETOED, AdmissionVerdict, AuthorKind, Disposition, Member, Message, NewMessage
 
+log = Log(__name__)
 FILTER_SECONDS = 5  # the conversation's next messages are waiting
 WATCHER_SECONDS = 60
+MOST_WAITING = 1000  # messages of one conversation, for one watcher
 MOST_TIMEOUTS, PAUSE = 3, MINUTE  # a filter that times out so often in a row in a conversation is paused there
 VETO = AdmissionVerdict(Disposition.BLOCKED, VETOED)
 
@@ -83,6 +86,7 @@ class MessageHooks:
     filters: list[PluginHook[IncomingText]] = field(default_factory=list)
     watchers: list[PluginHook[MessageEvent]] = field(default_factory=list)
     _in_order: KeyedLocks = field(default_factory=KeyedLocks)
+    _waiting: Counter[str] = field(default_factory=Counter)  # by watcher and conversation
     _timeouts: Counter[tuple[object, str]] = field(default_factory=Counter)  # by filter and conversation
     _paused_until: dict[tuple[object, str], int] = field(default_factory=dict)
 
@@ -121,16 +125,26 @@ class MessageHooks:
         """Tell the watchers of a message that has just been stored. Each gets a conversation's messages in order."""
         if not self.watchers or message.author.kind is not AuthorKind.PERSON or message.is_background:
             return
-        if not self._is_from_before_the_bot(message, room):
-            for hook in (each for each in self.watchers if each.is_on(room)):
-                self.tasks.spawn(self._tell(hook, room, message.id))
+        if self._is_from_before_the_bot(message, room):
+            return
+        for hook in (each for each in self.watchers if each.is_on(room)):
+            if self._waiting[queue := f"{id(hook)} {room.id}"] >= MOST_WAITING:
+                log.warning("hook_fell_behind", plugin=hook.plugin, hook=hook.run, conversation=room.id)
+            else:
+                self._waiting[queue] += 1
+                self.tasks.spawn(self._tell(hook, queue, room.id, message.id))
 
-    async def _tell(self, hook: PluginHook[MessageEvent], then: Room, message_id: str) -> None:
-        async with self._in_order.hold(f"{id(hook)} {then.id}"):
-            # While it waited, the conversation may have been unlinked, or the message deleted, or its author opted out.
-            room = await self.rooms.find(then.id)
-            stored = room and await room.store.timeline.find(room.id, message_id, even_hidden=True)
-            if room and stored and stored.rule != VETOED:
+    async def _tell(self, hook: PluginHook[MessageEvent], queue: str, conversation_id: str, message_id: str) -> None:
+        async with self._in_order.hold(queue):
+            self._waiting[queue] -= 1
+            if not self._waiting[queue]:
+                del self._waiting[queue]
+            # While it waited, the hook may have been switched off, the conversation unlinked or the message deleted,
+            # or its author may have opted out.
+            if not (room := await self.rooms.find(conversation_id)) or not hook.is_on(room):
+                return
+            stored = await room.store.timeline.find(room.id, message_id, even_hidden=True)
+            if stored and stored.rule != VETOED:
                 await hook.call(MessageEvent(stored, room), WATCHER_SECONDS)
 
     def _needs_filtering(self, message: IncomingMessage, room: Room) -> bool:

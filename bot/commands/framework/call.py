@@ -1,6 +1,9 @@
 """Defines what a command's handler receives (`Call`) and what it returns (`Reply`)."""
 
+import asyncio
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from bot.chat.admission.access.askers import Asker
@@ -71,6 +74,11 @@ class Call:
     @property
     def personas(self) -> PersonaSet:
         return self.services.personas.in_room(self.room)
+
+    @cached_property
+    def model_access(self) -> Awaitable[None]:
+        """Await it before paid work, as `Chat.ask` does. It applies the rules for answers and the cooldowns, once."""
+        return asyncio.create_task(self.services.guard.admit_model_call(self.actor))
 
     def role_for(self, command: CommandSpec) -> Role:
         """The role that counts for this command: the caller's in the group, or in the chat's own workspace."""
