@@ -24,7 +24,7 @@ class SourceFile:
     def is_template(self):
         return self.path.endswith(".html")
 
-    @property
+    @cached_property
     def module_name(self):
         return self.path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
@@ -46,6 +46,8 @@ class SourceIndex:
         self.bindings = defaultdict(list)  # by scope and name
         self.attribute_stores, self.strings = defaultdict(list), defaultdict(list)
         self.item_stores = defaultdict(list)  # by file and the name of the dict
+        self.appended = defaultdict(list)  # by scope and the name of the list
+        self.keywords = defaultdict(list)  # by the names of the callee and the parameter
         self.comparisons = []
         for path, text in sources.items():
             file = SourceFile(path)
@@ -69,6 +71,10 @@ class SourceIndex:
                 self.comparisons.append(node)
             case ast.Call(ast.IfExp(_, _, callee)) | ast.Call(callee):
                 self.calls[name_of(callee)].append(node)
+                if isinstance(callee, ast.Attribute) and callee.attr == "append":
+                    self.appended[scope, name_of(callee.value)] += node.args
+            case ast.keyword(name) if isinstance(parent, ast.Call):
+                self.keywords[name_of(parent.func), name].append(node)
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 self.definitions[name].append(node)
         inner = node if isinstance(node, SCOPES) else scope

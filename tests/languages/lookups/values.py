@@ -6,6 +6,7 @@ An enum or a `Literal` stands for all its members. What cannot be told is `UNKNO
 import ast
 import builtins
 import collections.abc
+import functools
 import itertools
 import types
 import typing
@@ -108,6 +109,7 @@ class Evaluator:
 
     def __init__(self, index):
         self._index, self._found, self._depth = index, {}, 0
+        self._classes = functools.cache(self._find_classes)
 
     def __call__(self, node):
         if not self._depth:
@@ -167,8 +169,7 @@ class Evaluator:
         name, values = name_of(node), set(values)
         if stores := self._index.item_stores.get((node.file, name)):
             values.add(Container(self._all(each.slice for each in stores), union(map(self._bound, stores))))
-        appends = [each for each in self._index.calls["append"] if each.scope is node.scope]
-        if added := [each.args[0] for each in appends if name_of(getattr(each.func, "value", None)) == name]:
+        if added := self._index.appended.get((node.scope, name)):
             values.add(collection(self._all(added)))
         return values
 
@@ -252,7 +253,7 @@ class Evaluator:
     def _may_be(self, node, definition):
         return any(isinstance(each, Instance) and definition in self._classes(each.kind) for each in self(node))
 
-    def _classes(self, kind):
+    def _find_classes(self, kind):
         candidates = ((base, each) for base in kind.__mro__ for each in self._index.definitions.get(base.__name__, ()))
         return [each for base, each in candidates if each.file.module_name == base.__module__]
 
@@ -274,7 +275,7 @@ class Evaluator:
     def _field(self, definition, name, fields):
         """What a dataclass's field is given: by default, by its constructor, or later."""
         given = self._arguments(definition, name, list(fields))
-        copies = [(call, each) for call in self._index.calls["replace"] for each in call.keywords if each.arg == name]
+        copies = [(each.parent, each) for each in self._index.keywords["replace", name]]
         given += [each.value for call, each in copies if call.args and self._may_be(call.args[0], definition)]
         stores = [each for each in self._index.attribute_stores[name] if self._may_be(each.value, definition)]
         found = self._all(given) | union(map(self._bound, stores)) if given or stores else {UNKNOWN}
@@ -325,18 +326,24 @@ def _joined(pieces):
     return {"".join(each) for each in itertools.product(*(each or {UNKNOWN} for each in texts))}
 
 
-def _declared(annotation, inferred):
-    """The values that an annotation allows. If it leaves them open, as `str` does, those that are `inferred()`."""
+@functools.cache
+def _allowed_by(annotation):
     try:
         hint = eval(ast.unparse(annotation).strip("'"), {}, annotation.file.globals) if annotation else str
     except (NameError, TypeError):  # it has a meaning only for type checkers
         hint = str
-    leaves = set(_leaves(allowed := of_hint(hint)))
+    return frozenset(of_hint(hint))
+
+
+def _declared(annotation, inferred):
+    """The values that an annotation allows. If it leaves them open, as `str` does, those that are `inferred()`."""
+    leaves = set(_leaves(allowed := _allowed_by(annotation)))
     if UNKNOWN not in leaves or any(isinstance(each, Instance) and each.kind not in (int, bool) for each in leaves):
         return allowed
     return found if (found := inferred()) - {UNKNOWN} else allowed
 
 
+@functools.cache
 def _written(node):
     return ast.unparse(node.target if isinstance(node, ast.NamedExpr) else node) if isinstance(node, NARROWED) else None
 
