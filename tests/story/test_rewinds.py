@@ -277,3 +277,14 @@ async def test_a_hidden_reply_cannot_be_changed_and_comes_back_with_its_changes_
 
     world.clock.advance(8 * DAY)
     assert "more than 7 days ago do not come back" in (await rewind(tale, kept)).text
+
+
+async def test_an_edit_reaches_a_hidden_message_in_a_group_that_the_conversation_has_left(tale):
+    world = tale.world
+    kept, edited = await tale.tell("ALPHA", "BRAVO")
+    await rewind(tale, kept)
+    await tale.command("group unlink", world.ada)
+
+    world.discord.edit(edited, "EDITED")
+    await world.settle()
+    assert world.query("SELECT text FROM messages") == [("ALPHA",)]
