@@ -44,7 +44,11 @@ class Texts:
     untranslated: frozenset[str] = frozenset()  # keys whose template, and so whose grammar, is the default language's
 
     def __call__(self, key: str, /, **values: object) -> str:
-        if needs_locale(template := self.templates[key]):
+        if (template := self.templates.get(key)) is None:
+            raise KeyError(
+                f"no text has the key {key!r}. A plugin lists its own in `texts`, under {DEFAULT_LANGUAGE!r}"
+            )
+        if needs_locale(template):
             language = DEFAULT_LANGUAGE if key in self.untranslated else self.language
             return LocaleFormatter(language).vformat(template, (), values)
         return template.format_map(values)

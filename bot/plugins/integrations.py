@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+from bot.plugins.callbacks import require_hook
 from bot.plugins.platform_spec import PlatformSpec
 from bot.plugins.text_platform import TextPlatform, spec_of
 from bot.providers.catalogue import ModelListing
@@ -35,6 +36,7 @@ class Integrations(ABC):
         """
 
         def declare(function: ProviderFunction) -> ProviderFunction:
+            require_hook(function, "call: ProviderCall")
             api = partial(FunctionModel, function)
             self.providers.append(
                 ModelProvider(name, api, base_url, models=models or {}, takes_own_keys=takes_own_keys)

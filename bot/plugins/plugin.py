@@ -18,6 +18,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Command, Prefill, command
 from bot.config.setting import Setting
 from bot.config.setting_types import SettingType
+from bot.plugins.callbacks import require_handler, require_hook
 from bot.plugins.chat import CallbackPlace, Chat, PluginHost
 from bot.plugins.functions import FunctionContextSource, FunctionTool, accepting_text
 from bot.plugins.integrations import Integrations
@@ -74,6 +75,7 @@ class Plugin(Integrations):
         """Declare `async def name(turn: TurnContext, ...) -> str` as a tool. The other parameters give its schema."""
 
         def declare(function: ToolFunction) -> Tool:
+            require_handler(function, "turn: TurnContext")
             self.tools.append(tool := FunctionTool(function))
             tool.role, tool.switch, tool.has_effects = role, switch, has_effects
             return tool
@@ -93,10 +95,13 @@ class Plugin(Integrations):
         """Declare `async def handler(call: Call, ...)` as a command. It returns a string, or a `Reply`.
 
         `options` describes its parameters. `title` names it in a message's menu, and on the form that asks for its
-        `InForm` options.
+        `InForm` options. `prefill` gets the call and the options that were given, and returns the form's first values.
         """
+        if callable(name):
+            raise TypeError('a command needs a name, as in `@plugin.command("name")`')
 
         def declare(handler: CommandFunction) -> Command:
+            require_handler(handler, "call: Call")
             declared = command(name, role=role, in_menu=in_menu, prefill=prefill)(accepting_text(handler))
             self.commands.append(declared)
             key, about = ".".join(("commands", *declared.path)), (inspect.getdoc(handler) or name).splitlines()[0]
@@ -122,6 +127,7 @@ class Plugin(Integrations):
         """Declare a function that returns a note for the prompt, or None. It gets at most `share` of the budget."""
 
         def declare(function: SourceFunction) -> ContextSource:
+            require_hook(function, "material: Material")
             source = FunctionContextSource(f"{self.name}_{function.__name__}", share, function, is_steady)
             (self.steady_sources if is_steady else self.sources).append(source)
             self._describe(f"commands.why.source.{source.name}", f"{self.name}: {function.__name__}")
@@ -133,6 +139,7 @@ class Plugin(Integrations):
         """Declare `async def hook(event: ReplyEvent)`, which follows a stage of each reply. It has 5 seconds."""
 
         def declare(function: HookFunction) -> HookFunction:
+            require_hook(function, "event: ReplyEvent")
             self.hooks.append(ReplyHook(stage, function))
             return function
 
@@ -140,6 +147,7 @@ class Plugin(Integrations):
 
     def after_turn(self, effect: Effect) -> Effect:
         """Declare `async def hook(outcome: Outcome)`, which runs before the next turn. It has 10 seconds."""
+        require_hook(effect, "outcome: Outcome")
         self.effects.append(effect)
         return effect
 
@@ -190,16 +198,19 @@ class Plugin(Integrations):
 
         A string that it returns within 10 seconds becomes the reply. With None, Kith apologises as usual.
         """
+        require_hook(function, "event: ReplyEvent")
         self.failure_handlers.append(PluginHook(self.name, function))
         return function
 
     def on_start(self, function: LifecycleFunction) -> LifecycleFunction:
         """Declare `async def hook()`, which runs in each process before it takes messages. It has 30 seconds."""
+        require_hook(function)
         self.start_hooks.append(PluginHook(self.name, lambda _: function()))
         return function
 
     def on_stop(self, function: LifecycleFunction) -> LifecycleFunction:
         """Declare `async def hook()`, which runs when a process stops, after its last turn. It has 5 seconds."""
+        require_hook(function)
         self.stop_hooks.append(PluginHook(self.name, lambda _: function()))
         return function
 
@@ -207,10 +218,11 @@ class Plugin(Integrations):
         """Declare `async def hook(event: ScheduleEvent)`, which runs at the times of `cron` in the group's time zone.
 
         `cron` is a minute, hour, day, month and weekday, as in `0 18 * * sun`. It runs for up to 5 minutes in each
-        conversation where an admin has turned `switch` on, which must be one of the plugin's settings.
+        conversation where an admin has turned `switch` on, which must be one of the plugin's settings, off by default.
         """
 
         def declare(function: ScheduledFunction) -> ScheduledFunction:
+            require_hook(function, "event: ScheduleEvent")
             name = f"{self.name} {function.__name__} {cron}"
             self.schedules.append(PluginSchedule(name, cron, switch, PluginHook(self.name, function)))
             return function
@@ -240,6 +252,7 @@ class Plugin(Integrations):
         """Serve as a decorator both with and without arguments."""
 
         def declare(function: Callable[[T], Awaitable[object]]) -> object:
+            require_hook(function, "event")
             hooks.append(PluginHook(self.name, function, switch))
             return function
 

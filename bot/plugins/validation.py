@@ -10,6 +10,7 @@ import orjson
 from bot.chat.delivery.hooks import ReplyStage
 from bot.commands.framework.declaration import Command
 from bot.commands.general.help import about_topic, by_topic
+from bot.config.setting import Setting
 from bot.config.setting_types import Switch
 from bot.plugins.plugin import Plugin
 from bot.providers.private_accounts import ACCOUNT_NAME
@@ -43,8 +44,7 @@ def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
     for tool in plugin.tools:
         _check_schema(dict(tool.spec.parameters))
     for setting in plugin.settings:
-        setting.about(texts)
-        setting.kind.show(setting.default)
+        _check_setting(setting, texts)
     for source in (*plugin.steady_sources, *plugin.sources):
         texts(f"commands.why.source.{source.name}")
         if not 0 < (source.share or 0) <= 1:
@@ -53,6 +53,15 @@ def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
         if hook.stage not in typing.get_args(ReplyStage):
             raise SetupError("plugins.bad_stage", stage=hook.stage, stages=", ".join(typing.get_args(ReplyStage)))
     _check_schedules(plugin)
+
+
+def _check_setting(setting: Setting[object], texts: Texts) -> None:
+    setting.about(texts)
+    try:
+        setting.kind.show(setting.default)
+        setting.kind.expects(texts)
+    except (TypeError, AttributeError) as error:
+        raise SetupError("plugins.bad_setting", name=setting.key, cause=error) from None
 
 
 def _check_schedules(plugin: Plugin) -> None:

@@ -204,3 +204,16 @@ async def test_the_manuals_test_passes_whatever_the_authors_settings(tmp_path, m
     finally:
         await kith.stop()
     assert not (tmp_path / "data").exists()
+
+
+async def test_a_button_that_would_be_dead_on_discord_fails_its_step(kith):
+    plugin = Plugin("buttons")
+
+    @plugin.command("offer")
+    async def offer(call: Call, line: str) -> Reply:
+        return Reply("Press it.", buttons=(Button("Go", line),))
+
+    await kith.start(plugin)
+    for line in ("help", "/help " + "x" * 95):
+        with pytest.raises(AssertionError, match="must begin with / and fit 100"):
+            await kith.ben.command(f"/offer {line}")

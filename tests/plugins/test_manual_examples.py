@@ -31,6 +31,11 @@ async def use_each(kith, ben, general):
     await kith.cleo.say("BEGIN PRIVATE KEY")
     assert (await ben.command("/talkers")).text == "Ben: 1"
 
+    assert (await ben.command("/book rate 1")).text == "No book has been picked."
+    picked = await ben.command("/book pick", form={"title": "Emma"})
+    assert (await kith.cleo.press(picked, "Like")).text == "5 ⭐"
+    assert (await ben.command("/book pick")).form.fields[0].value == "Emma"
+
     kith.model.will("O ferry!")
     await ben.command("/ballad ferry")
     assert "Ben: the ferry takes card [card number]" in kith.model.last_prompt.text
@@ -38,6 +43,7 @@ async def use_each(kith, ben, general):
     await kith.advance(days=2)
     assert general.bot_texts == [
         "Cleo, please delete that key and make a new one.",
+        "We are reading Emma.",
         "O ferry!",
         "The bins go out tonight.",
     ]

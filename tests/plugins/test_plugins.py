@@ -98,6 +98,9 @@ async def test_updates_at_the_same_time_all_count(example):
         (f"{HEADER}@plugin.tool()\nasync def remember(turn): ...", "'remember' is taken"),
         (f'{HEADER}@plugin.on("finish")\n{HANDLER}', "no stage 'finish'"),
         (f"{HEADER}@plugin.context(share=2)\n{HANDLER}", "share between"),
+        (f"{HEADER}@plugin.command\n{HANDLER}", "a command needs a name"),
+        (f'{HEADER}@plugin.command("a")\nasync def a(call, n=1): ...', "option n must be annotated"),
+        (f'{HEADER}plugin.setting("a", Choice(["b"]), "b", about="x")', "'a' needs a kind"),
     ],
 )
 async def test_a_broken_plugin_is_reported_and_costs_only_itself(stage, caplog, source, cause):
@@ -107,6 +110,22 @@ async def test_a_broken_plugin_is_reported_and_costs_only_itself(stage, caplog, 
     assert cause in report["cause"]
     assert await karma(stage, stage.ben) == "0 ⭐"
     assert "left out" in (await stage.command(stage.discord.owner, "status")).text
+
+
+@pytest.mark.parametrize(
+    "decorator",
+    [
+        *("tool()", "command('a')", "context()", "on('before')", "after_turn", "on_message", "filter_message"),
+        *("filter_reply", "on_failure", "on_start", "on_stop", "schedule('* * * * *', switch=None)", "provider('a')"),
+    ],
+)
+def test_a_function_that_could_never_be_called_is_refused_where_it_is_declared(tmp_path, decorator):
+    (tmp_path / "a.py").write_text(f"{HEADER}@plugin.{decorator}\ndef hook(event): ...")
+    (tmp_path / "b.py").write_text(f"{HEADER}@plugin.{decorator}\nasync def hook(page: int, line: int): ...")
+
+    not_async, wrong_parameters = discover(tmp_path)
+    assert "hook must be declared with `async def`" in not_async.cause
+    assert re.search("hook must take|first parameter of hook", wrong_parameters.cause)
 
 
 async def test_a_tool_whose_schema_is_no_schema_is_left_out_with_its_plugin(stage):

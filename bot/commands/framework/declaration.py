@@ -116,7 +116,7 @@ def command(
     def declare(handler: Handler) -> Command:
         hints = typing.get_type_hints(handler, include_extras=True)
         _, *parameters = inspect.signature(handler).parameters.values()
-        options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
+        options = tuple(_option(each.name, hints.get(each.name), each.default is each.empty) for each in parameters)
         return Command(
             tuple(name.split()),
             options,
@@ -143,5 +143,5 @@ def _option(name: str, hint: Any, is_required: bool) -> CommandOption:
     if typing.get_origin(hint) is Literal:
         return CommandOption(name, is_required, str, typing.get_args(hint))
     if hint not in OPTION_TYPES:
-        raise TypeError(f"the option {name} cannot be of type {hint}")
+        raise TypeError(f"the option {name} must be annotated as a str, int, bool or Literal, not {hint}")
     return CommandOption(name, is_required, hint, suggest=marks.get(Autocomplete), in_form=marks.get(InForm))

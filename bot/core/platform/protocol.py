@@ -13,7 +13,7 @@ class Button:
     """A button under a message. Pressing it runs a command."""
 
     label: str
-    line: str  # the command that it stands for, as text
+    line: str  # the command that it runs, as in `/karma give 2`. Discord allows 100 characters
     is_enabled: bool = True
 
 

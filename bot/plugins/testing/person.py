@@ -1,16 +1,18 @@
 """Defines a simulated person, and all that they can do in a chat."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from bot.core.messages import BotAddressedBy, CommandCaller, IncomingMessage
+from bot.core.platform.protocol import Button
 from bot.plugins.testing.conversation import ChatMessage, SimulatedConversation
 from bot.plugins.testing.platform import BOT_NAME, LARGEST_FILE, NAME
 from bot.plugins.testing.runtime import BotRuntime
 from repositories.records import Member, Role
 
 MENTION = f"@{BOT_NAME}"
+LONGEST_BUTTON_LINE = 100  # Discord's limit
 
 
 class Person:
@@ -75,6 +77,7 @@ class Person:
             )
             router = runtime.bot.router
             reply = await (router.run_line(caller, line) if form is None else router.submit(caller, line, form))
+            _check_buttons(reply.buttons)
             answer = runtime.platform.add(where, reply.text)
             answer.buttons, answer.file, answer.form = reply.buttons, reply.file, reply.form
             answer.is_error, answer.only_for = reply.is_error, self.name if reply.is_private else None
@@ -114,3 +117,11 @@ class Person:
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
+
+
+def _check_buttons(buttons: Sequence[Button]) -> None:
+    """Fail for a button that would work here, but that Discord would refuse or never pass on."""
+    __tracebackhide__ = True
+    for button in buttons:
+        if not button.line.startswith("/") or len(button.line) > LONGEST_BUTTON_LINE:
+            raise AssertionError(f"The line of {button} must begin with / and fit {LONGEST_BUTTON_LINE} characters.")
