@@ -368,7 +368,7 @@ async def test_a_schedule_runs_once_however_late_and_its_post_outlives_an_outage
 )
 def test_a_daily_schedule_comes_once_on_the_days_when_the_clocks_change(after, due):
     plugin = Plugin("daily")
-    plugin.schedule("30 2 * * *", switch=plugin.setting("daily", Switch(), False, about="x"))(why)
+    plugin.schedule("30 2 * * *", switch=plugin.setting("daily", Switch(), False, about="x"))(lambda event: None)
     after, due = (to_milliseconds(datetime.fromisoformat(each)) for each in (after, due))
 
     assert plugin.schedules[0].next_after(after, ZoneInfo("Europe/Berlin")) == due
