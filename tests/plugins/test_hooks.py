@@ -228,7 +228,9 @@ async def test_a_watcher_that_falls_behind_misses_messages_and_stops_when_it_is_
         go_on.release()
     await world.settle()
     await pile_up("e", "f")
-    await world.configure(slow=False)
+    # Not `configure`, which would wait for the watcher that is being held up.
+    switching = world.discord.slash(world.general, world.discord.owner, "config set", {"key": "slow", "value": "off"})
+    await eventually(lambda: switching.responses and "is now" in switching.text)
     go_on.release()
     await world.settle()
 
