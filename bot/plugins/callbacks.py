@@ -3,16 +3,8 @@
 import inspect
 from collections.abc import Callable
 
-PLAIN_TYPES = (
-    str,
-    int,
-    float,
-    bool,
-    "str",
-    "int",
-    "float",
-    "bool",
-)  # as text under `from __future__ import annotations`
+# Annotations are text under `from __future__ import annotations`.
+PLAIN_TYPES = (str, int, float, bool, "str", "int", "float", "bool")
 
 
 def require_hook(function: Callable[..., object], *arguments: str) -> None:

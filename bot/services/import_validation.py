@@ -23,7 +23,7 @@ from repositories.memory.notes import dump_notes
 from repositories.messages.message_data import LARGEST_ENTRIES
 from repositories.personas.personas import LISTS, TEXTS, Persona
 from repositories.transfer.archive.table import ArchiveLine
-from repositories.work.schedules import ScheduleKind
+from repositories.work.schedule_records import ScheduleKind
 
 # What `calendar_rule` writes. Other rules can fire every second, or take minutes to evaluate.
 RULE = re.compile(

@@ -13,7 +13,7 @@ from repositories.audience.permissions import ChannelPermissions
 from repositories.groups.identities import NAME_ONLY
 from repositories.names import fold_name
 from repositories.records import Member
-from repositories.work.schedules import Recipient
+from repositories.work.schedule_records import Recipient
 
 THE_ASKER = ("", "me", "myself", "i", "self", "user", "the user", "asker", "the asker", "null", "none", "私", "自分")
 EVERYONE = (

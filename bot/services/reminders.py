@@ -23,7 +23,7 @@ from repositories.db.database import storable
 from repositories.names import fold_name
 from repositories.provenance import Provenance
 from repositories.records import Member, Role
-from repositories.work.schedules import Recipient, Schedule, ScheduleKind, ScheduleQuota, ScheduleTiming
+from repositories.work.schedule_records import Recipient, Schedule, ScheduleKind, ScheduleQuota, ScheduleTiming
 from tools.context import TurnContext
 
 LONGEST_TEXT = 500  # so that a reminder is one message on every platform

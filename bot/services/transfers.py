@@ -35,7 +35,7 @@ from repositories.records import Member
 from repositories.storage import Storage
 from repositories.transfer.archive.selection import ArchiveSelection
 from repositories.transfer.archive.table import ArchiveSection
-from repositories.work.schedules import ScheduleKind
+from repositories.work.schedule_records import ScheduleKind
 
 if TYPE_CHECKING:  # its schemas load on first use
     from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter

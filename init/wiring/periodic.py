@@ -25,7 +25,7 @@ from bot.services.owners import OwnerResolver
 from bot.services.welcome import WelcomeService
 from init.wiring.components import SharedComponents
 from init.wiring.dependencies import BotDependencies
-from repositories.work.schedules import ScheduleKind
+from repositories.work.schedule_records import ScheduleKind
 
 
 def build_periodic_tasks(

@@ -8,7 +8,7 @@ from bot.core.clock import to_datetime
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import one_line, plain_name
 from locales import Texts
-from repositories.work.schedules import Schedule
+from repositories.work.schedule_records import Schedule
 
 TEXT_TOKENS = 20
 MOST_SHOWN = 10

@@ -18,7 +18,7 @@ from bot.core.transcript import one_line
 from bot.services.command_spec import Featured
 from bot.services.reminders import changeable, describe, zone_of
 from repositories.records import Role
-from repositories.work.schedules import Schedule, ScheduleKind
+from repositories.work.schedule_records import Schedule, ScheduleKind
 
 GROUPS_ZONE = "default"
 LISTED_TOKENS = 20

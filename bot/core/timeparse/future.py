@@ -22,7 +22,7 @@ from bot.core.timeparse.scanning import TIMES_OF_DAY, Parts, TimePhrase, amounts
 from bot.core.timeparse.time_of_day import DAWN, DEFAULT_TIME, TimeOfDay, offset_of, time_of_day
 from bot.core.timeparse.zones import check_season, read_zone
 from locales import Refusal
-from repositories.work.schedules import ScheduleTiming
+from repositories.work.schedule_records import ScheduleTiming
 
 ENDS = {"span", "count"}
 FURTHEST = MOST_YEARS * 366 * DAY

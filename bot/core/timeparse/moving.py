@@ -12,7 +12,7 @@ from bot.core.timeparse.recurrence import occurrence_after
 from bot.core.timeparse.scanning import DAYS, TIMES_OF_DAY, amounts_in, scan
 from bot.core.timeparse.time_of_day import DEFAULT_TIME
 from locales import Refusal
-from repositories.work.schedules import ScheduleTiming
+from repositories.work.schedule_records import ScheduleTiming
 
 START_TIME = re.compile(r"T\d{6}")  # of an iCalendar rule
 CHANGED_TO = " → "

@@ -14,7 +14,7 @@ from bot.core.timeparse.days import LAST_DAY, month_day, written_date
 from bot.core.timeparse.english import WEEKDAYS
 from bot.core.timeparse.scanning import Parts, amounts_in, weekdays_in
 from locales import Refusal
-from repositories.work.schedules import ScheduleTiming
+from repositories.work.schedule_records import ScheduleTiming
 
 FREQUENCIES = {"days": ("DAILY", 365), "weeks": ("WEEKLY", 52), "months": ("MONTHLY", 12), "years": ("YEARLY", 1)}
 MOST_YEARS = 10

@@ -26,7 +26,7 @@ from bot.core.timeparse.future import parse_future_time
 from bot.core.timeparse.scanning import DAYS, FILLER, LONGEST_PHRASE, TimePhrase, amounts_in, has, scan
 from bot.core.timeparse.zones import ABBREVIATION, FULL_NAME, REGIONS, match_place
 from locales import Refusal
-from repositories.work.schedules import ScheduleTiming
+from repositories.work.schedule_records import ScheduleTiming
 
 Meaning = Callable[[str], ScheduleTiming | None]
 

@@ -19,7 +19,7 @@ from bot.memory.periods.outline import FEW_MESSAGES
 from bot.services.catchup import CatchupReport, CatchupService
 from bot.services.catchup_text import CatchupRenderer
 from repositories.records import DIGEST, AdmissionVerdict, AuthorKind, Disposition
-from repositories.work.schedules import Schedule, ScheduleMissReason, ScheduleTiming
+from repositories.work.schedule_records import Schedule, ScheduleMissReason, ScheduleTiming
 
 MOST_SECTIONS, MOST_POINTS, POINTS_OF_A_SECTION, MOST_NAMED = 6, 24, 3, 8
 IN_TRANSIT = MINUTE  # a message this new may not be stored yet, so it belongs to the next period

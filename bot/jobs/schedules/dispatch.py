@@ -11,7 +11,7 @@ from bot.core.messages import platform_of
 from bot.jobs.scheduler import TaskScheduler
 from bot.jobs.schedules.retries import retry_after_refusal
 from repositories.storage import Storage
-from repositories.work.schedules import DueSchedule, Schedule, ScheduleKind
+from repositories.work.schedule_records import DueSchedule, Schedule, ScheduleKind
 
 ScheduleHandler = Callable[[Room, Schedule], Awaitable[None]]
 CLAIM_DURATION = 2 * MINUTE  # after a crash, it takes this long until the next try

@@ -14,7 +14,7 @@ from bot.jobs.schedules.posts import ScheduledPostSender
 from repositories.records import PLUGIN_POST, AdmissionVerdict, Disposition
 from repositories.storage import Storage
 from repositories.work.plugin_runs import SwitchedOn
-from repositories.work.schedules import Schedule
+from repositories.work.schedule_records import Schedule
 
 log = Log(__name__)
 RUN_SECONDS = 300

@@ -21,7 +21,7 @@ from bot.core.timeparse.recurrence import next_due
 from bot.jobs.schedules.retries import retry_after_outage, retry_after_refusal, window_closed_since
 from repositories.installation.reply_windows import InstallationReplyWindowRepository
 from repositories.records import SELF_ID, AdmissionVerdict, AuthorKind, Member, NewMessage
-from repositories.work.schedules import Schedule, ScheduleMissReason
+from repositories.work.schedule_records import Schedule, ScheduleMissReason
 
 log = Log(__name__)
 CLOCK_SKEW = MINUTE  # between us and the platform

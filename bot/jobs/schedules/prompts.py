@@ -14,7 +14,7 @@ from bot.core.timeparse.recurrence import next_due
 from bot.jobs.schedules.retries import window_closed_since
 from repositories.installation.reply_windows import InstallationReplyWindowRepository
 from repositories.records import AuthorKind
-from repositories.work.schedules import Schedule, ScheduleMissReason
+from repositories.work.schedule_records import Schedule, ScheduleMissReason
 
 MOST_UNANSWERED = 3  # firings in a row after which nobody spoke
 LOOKBACK = 200  # messages that are searched for one from a person

@@ -9,7 +9,7 @@ from bot.jobs.schedules.posts import ScheduledPostSender
 from bot.services.reminders import moment
 from locales import Texts
 from repositories.records import REMINDER, AdmissionVerdict, Disposition
-from repositories.work.schedules import Schedule
+from repositories.work.schedule_records import Schedule
 
 LATE = MINUTE
 

@@ -4,7 +4,8 @@ from bot.core.clock import HOUR, MINUTE, SECOND
 from bot.core.log import Log
 from bot.core.platform.protocol import Platform
 from repositories.installation.reply_windows import InstallationReplyWindowRepository
-from repositories.work.schedules import Schedule, ScheduleMissReason, ScheduleRepository
+from repositories.work.schedule_records import Schedule, ScheduleMissReason
+from repositories.work.schedules import ScheduleRepository
 
 log = Log(__name__)
 FIRST_PAUSE = 5 * SECOND
