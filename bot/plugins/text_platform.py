@@ -102,7 +102,10 @@ class TextPlatform(ABC):
         return
 
     async def has_member(self, home_id: str, member_id: str) -> bool:
-        """Whether this person is in that chat now. Only then can they select its group in a direct chat."""
+        """Whether this person is in that chat now.
+
+        Only then can they select its group in a direct chat, or be given a reminder by another member.
+        """
         return False
 
     def link(self, conversation: Conversation, message_id: str) -> str | None:

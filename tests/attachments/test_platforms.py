@@ -4,7 +4,7 @@ import pytest
 
 from tests.attachments.conftest import DESCRIPTION, descriptions, pictures_in, recording, turns
 from tests.contract.drivers import CloudApi, LinkedDevice, Terminal
-from tests.contract.test_conversations import everywhere
+from tests.contract.test_conversations import on_built_in_platforms
 from tests.media.studio import picture
 from tests.support.model import Gate
 
@@ -17,7 +17,7 @@ async def ask_about(on, chat, data, folder):
         await on.send_picture(chat, "Ben", "Kith, what is this?", data)
 
 
-@everywhere
+@on_built_in_platforms
 async def test_pictures_and_speech_reach_the_model_even_across_a_crash(stage, scribe, start, kind, tmp_path):
     stage.more_variables["LLM_SEES_IMAGES"] = "true"
     [on] = await start(kind)

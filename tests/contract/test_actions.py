@@ -7,7 +7,7 @@ import pytest
 from bot.commands.framework.call import Reply
 from tests.actions.support import ARCHIVE, PICTURE, PNG, VOICE, Look, Share, answer_status_with
 from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Terminal
-from tests.contract.test_conversations import everywhere, on_chat_services
+from tests.contract.test_conversations import everywhere, on_built_in_platforms, on_built_in_services
 from tests.support.model import Calls, Gate
 
 ACTIONS = {"react", "send_sticker", "create_thread", "pin_message", "roll_dice"}
@@ -38,7 +38,7 @@ async def test_a_group_is_offered_only_what_its_platform_can_do(on, chat, model,
         assert model.last.tools.keys() & ACTIONS == expected | {"roll_dice"}
 
 
-@everywhere
+@on_built_in_platforms
 async def test_a_picture_is_sent_once_and_later_prompts_know_of_it(begin, model):
     on, chat = await begin(Share())
     model.will(Calls("share", {"caption": "A cat"}))
@@ -49,7 +49,7 @@ async def test_a_picture_is_sent_once_and_later_prompts_know_of_it(begin, model)
     assert re.search(r"draw a cat\n\[Posted .*: A cat\n  \[attachment\] cat.png]", await on.prompt(chat))
 
 
-@everywhere
+@on_built_in_platforms
 async def test_files_of_every_kind_arrive_whole(begin, model):
     on, chat = await begin(share := Share())
     for share.file in (VOICE, ARCHIVE):
@@ -59,7 +59,7 @@ async def test_files_of_every_kind_arrive_whole(begin, model):
     assert [data for _, data in on.files(chat)] == [VOICE.data, ARCHIVE.data]
 
 
-@on_chat_services
+@on_built_in_services
 async def test_a_reply_to_the_bots_picture_addresses_it_and_brings_the_picture(begin, model):
     on, chat = await begin(Share(), look := Look())
     model.will(Calls("share"))
@@ -70,7 +70,7 @@ async def test_a_reply_to_the_bots_picture_addresses_it_and_brings_the_picture(b
     assert look.seen == [PNG]
 
 
-@on_chat_services
+@on_built_in_services
 async def test_only_the_questions_own_picture_is_fetched(begin, model):
     on, chat = await begin(look := Look())
     await on.send_picture(chat, "Cleo", "my dog", PNG + b"dog")
@@ -83,7 +83,7 @@ async def test_only_the_questions_own_picture_is_fetched(begin, model):
     assert look.seen == []
 
 
-@on_chat_services
+@on_built_in_services
 async def test_a_restart_in_mid_turn_does_not_send_a_picture_again(begin, stage, model):
     on, chat = await begin(share := Share())
     model.will(Calls("share"))
@@ -96,7 +96,7 @@ async def test_a_restart_in_mid_turn_does_not_send_a_picture_again(begin, stage,
     assert (on.files(chat), on.replies(chat)) == ([("", PNG)], ["There."])
 
 
-@everywhere
+@on_built_in_platforms
 async def test_a_command_answers_with_a_file_and_knows_how_large_it_may_be(begin, monkeypatch):
     callers = answer_status_with(monkeypatch, Reply("A cat", is_private=False, file=PICTURE))
     on, chat = await begin()
@@ -106,7 +106,7 @@ async def test_a_command_answers_with_a_file_and_knows_how_large_it_may_be(begin
     assert callers[0].largest_file >= 10 << 20
 
 
-@on_chat_services
+@on_built_in_services
 async def test_a_commands_picture_can_be_replied_to_but_its_caption_is_not_kept(begin, model, monkeypatch):
     answer_status_with(monkeypatch, Reply("Ben's words", is_private=False, file=PICTURE))
     on, chat = await begin(look := Look())
@@ -119,7 +119,7 @@ async def test_a_commands_picture_can_be_replied_to_but_its_caption_is_not_kept(
     assert "Ben's words" not in model.last.text
 
 
-@on_chat_services
+@on_built_in_services
 async def test_a_private_file_reaches_only_the_caller(begin, monkeypatch):
     answer_status_with(monkeypatch, Reply("All of it. " * 200, file=ARCHIVE))
     on, chat = await begin()

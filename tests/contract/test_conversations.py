@@ -11,6 +11,9 @@ from tests.support.model import Calls, Gate, Refuses
 
 everywhere = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Pigeon, Terminal])
 on_chat_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Pigeon])
+# Pigeon, the manual's example of a plugin's platform, has no files, reactions, topics or list of members.
+on_built_in_platforms = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Terminal])
+on_built_in_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix])
 
 
 @everywhere

@@ -1,14 +1,14 @@
 """Pictures, videos and voice messages, from their back ends to every platform."""
 
 from tests.contract.drivers import CloudApi, LinkedDevice, Terminal
-from tests.contract.test_conversations import everywhere
+from tests.contract.test_conversations import on_built_in_platforms
 from tests.media.conftest import studio, veo  # noqa: F401
 from tests.media.studio import OPUS
 from tests.media.test_videos import wait
 from tests.support.model import Calls
 
 
-@everywhere
+@on_built_in_platforms
 async def test_the_tools_and_the_command_deliver_what_the_back_end_made(stage, studio, veo, start, kind, model):  # noqa: F811
     stage.more_variables |= studio.openai_images() | studio.openai_speech() | veo.variables
     [on] = await start(kind)

@@ -4,11 +4,11 @@ import re
 
 from bot.core.clock import HOUR
 from tests.contract.drivers import Discord, LinkedDevice, Terminal
-from tests.contract.test_conversations import everywhere
+from tests.contract.test_conversations import everywhere, on_built_in_platforms
 from tests.support.model import Calls
 
 
-@everywhere
+@on_built_in_platforms
 async def test_a_reminder_for_another_is_moved_by_talk_and_comes_once(on, chat, model, stage, kind):
     if kind is Terminal:
         stage.bot.intake.serve_workspace(chat.workspace.id)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.contract.drivers import Discord, LinkedDevice, Matrix
-from tests.contract.test_conversations import everywhere, on_chat_services
+from tests.contract.test_conversations import everywhere, on_built_in_services
 from tests.support.model import Calls, Gate
 
 DINNER = Calls("create_poll", {"question": "Dinner on Friday?", "options": ["Pizza", "Curry"]})
@@ -43,7 +43,7 @@ async def test_votes_cost_no_request_keep_the_prefix_and_are_recalled_later(on, 
     assert "[votes] Pizza: 0 / Curry: 1" in await on.prompt(chat, "what did we vote for?")
 
 
-@on_chat_services
+@on_built_in_services
 async def test_each_reaction_counts_once_until_it_is_taken_back_or_its_member_opts_out(on, chat):
     plan = await on.say(chat, "Cleo", "Hike on Sunday")
     assert COUNTS not in await on.prompt(chat)

@@ -4,11 +4,11 @@ from bot.platforms.discord import interactions
 from bot.services import progress
 from repositories.transfer.exports import ExportRepository
 from tests.contract.drivers import Discord
-from tests.contract.test_conversations import on_chat_services
+from tests.contract.test_conversations import on_built_in_services
 from tests.support.loopback import eventually
 
 
-@on_chat_services
+@on_built_in_services
 async def test_a_slow_export_shows_progress_and_then_answers(on, chat, monkeypatch):
     read, describe, notes = ExportRepository.read, progress.TransferProgress.describe, []
 

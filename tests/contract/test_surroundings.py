@@ -6,7 +6,7 @@ import pytest
 
 from bot.core.clock import HOUR
 from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix
-from tests.contract.test_conversations import everywhere, on_chat_services
+from tests.contract.test_conversations import everywhere, on_built_in_services
 from tests.support.homeserver import BEN, OLGA
 
 on_discord = pytest.mark.parametrize("kind", [Discord])
@@ -40,7 +40,7 @@ def commands_in(prompt):
     return re.findall(r"^\[`([/!][a-z]+(?: [a-z]+(?![a-z:]))?)", prompt, re.MULTILINE)
 
 
-@on_chat_services
+@on_built_in_services
 async def test_the_topic_is_current_bounded_and_no_more_than_text(on, chat, model):
     await set_topic(on, chat, "Holiday plans")
     assert "to you: Holiday plans]" in await on.prompt(chat)

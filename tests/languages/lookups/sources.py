@@ -30,7 +30,8 @@ class SourceFile:
 
     @cached_property
     def globals(self):
-        is_a_program = self.path.endswith("__main__.py")  # which would run if it were imported
+        # The entry point would run if it were imported, and a child process's libraries must stay out of this one.
+        is_a_program = self.path.endswith(("__main__.py", "keyless_worker.py"))
         try:
             return {} if self.is_template or is_a_program else vars(importlib.import_module(self.module_name))
         except ImportError:  # it needs an extra that is not installed
