@@ -172,6 +172,7 @@ async def test_an_admin_stays_signed_in_while_discord_has_not_described_their_se
     await stage.kill()
     with monkeypatch.context() as patch:
         send = Session.send
+        patch.setattr("bot.platforms.discord.client.SERVERS_DUE_SECONDS", 0)
         patch.setattr(Session, "send", lambda to, event, data: event == "GUILD_CREATE" or send(to, event, data))
         await stage.start(wait=False)
         await eventually(lambda: stage.client.guilds)

@@ -25,6 +25,7 @@ async def test_a_members_flood_leaves_room_in_the_queue_for_another(world):
 
 
 async def test_a_group_with_more_hanging_turns_than_a_usual_pool_has_connections_keeps_no_other_waiting(world):
+    await world.start(BUDGET_INSTALLATION="none")  # or their holds would fill the day's budget first
     world.model.responder = lambda request: [Gate()] if "spam" in request.text else ["Okay."]
     for number in range(110):
         world.discord.say(world.discord.channel(world.server, f"room{number}"), world.ben, "@bot spam")
