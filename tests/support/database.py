@@ -20,7 +20,7 @@ SERVER = os.environ.get("TEST_POSTGRES_URL")
 only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite alone")
 only_on_postgres = pytest.mark.skipif(not SERVER, reason="TEST_POSTGRES_URL is not set; `make test-postgres` sets it")
 _made = {}  # names, by data folder
-_blank = []  # the bytes of a new SQLite database, once one has been made
+_blank = []  # the bytes of a new SQLite database or the name of a PostgreSQL one, once one has been made
 
 
 def database_url(data_dir, template="template1"):
@@ -45,16 +45,20 @@ def drop_databases():
 
 async def skip_migrating(data_dir):
     """Give a folder without a database a copy of a new one."""
-    if SERVER or data_dir.exists():
+    if data_dir.exists() or data_dir in _made:
         return
     if not _blank:
-        async with storage.open_storage(data_dir, None):
+        async with open_storage(data_dir):
             pass
-        _blank.append((data_dir / DATABASE_FILE).read_bytes())
-        return
-    data_dir.mkdir(0o700, parents=True)
-    (data_dir / DATABASE_FILE).touch(0o600)
-    (data_dir / DATABASE_FILE).write_bytes(_blank[0])
+        if SERVER:
+            on_server(SERVER, f"CREATE DATABASE blank_{os.getpid()} TEMPLATE {_made[data_dir]}")
+        _blank.append(f"blank_{os.getpid()}" if SERVER else (data_dir / DATABASE_FILE).read_bytes())
+    elif SERVER:
+        database_url(data_dir, template=_blank[0])
+    else:
+        data_dir.mkdir(0o700, parents=True)
+        (data_dir / DATABASE_FILE).touch(0o600)
+        (data_dir / DATABASE_FILE).write_bytes(_blank[0])
 
 
 def open_storage(data_dir):

@@ -67,11 +67,11 @@ class World:
     async def start(self, *, tools=(), effects=(), plugins=(), wait=True, **variables):
         """Start the bot; if it is running, as if it had been killed first."""
         await self.kill()
+        await skip_migrating(self.data_dir)
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
         plugins = [*plugins, *self.plugins]
         environment = IsolatedEnvironment(**given).extended(self.variables | variables, plugins)
         retry_policy = RetryPolicy(environment.llm_idle_seconds, retry_seconds=(0, 0))
-        await skip_migrating(self.data_dir)
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))
         models = await self._opened.enter_async_context(open_models(environment, retry_policy, self.clock))
         recall = await self._opened.enter_async_context(open_recall(environment, self.clock))
