@@ -8,7 +8,7 @@ from bot.chat.generation.stage import MOST_ROUNDS
 from bot.core.clock import HOUR
 from bot.plugins import Plugin
 from bot.providers.model import TokenUsage
-from tests.support.model import Calls, Cut, Refuses
+from tests.support.model import Calls, Cut, Refuses, Reports
 from tools.tool import Tool, ToolSpec
 
 from .strict import Thinks
@@ -92,6 +92,19 @@ async def test_a_turn_that_shrinks_between_rounds_keeps_its_results_and_tools(ap
     assert len(api.sent) < len(json.dumps(api.bodies[-2]))
     assert api.bodies[-1]["tools"] == api.bodies[0]["tools"]
     assert ("rang" in api.sent, "hidden" in api.sent) == (True, False)
+
+
+@pytest.mark.parametrize(("counted", "shrinks"), [(3000, False), (5990, True)])
+async def test_a_round_that_would_not_fit_is_shrunk_before_it_is_sent(stage, counted, shrinks):
+    await stage.start(tools=[Ring()], LLM_CONTEXT_TOKENS="6000")
+    await stage.configure(reply_tokens=200)
+    for _ in range(10):
+        stage.discord.say(stage.general, stage.cleo, "words " * 100)
+    stage.model.will(Calls("ring", {"word": "one"}), Reports(counted, 10))
+    await stage.say(stage.ben, "@bot ring")
+
+    first, second = stage.model.requests
+    assert (len(second.text) < len(first.text), "rang" in second.results[0]) == (shrinks, True)
 
 
 async def test_a_plan_that_counts_the_replys_allowance_costs_no_tool_and_one_refusal(apis, stage):

@@ -25,7 +25,7 @@ LARGEST_REPLY = 0.25  # of a model's whole context
 LARGEST_TOOLS = 1 / 3  # of a model's whole context, for the tools' schemas
 RESERVED_FOR_HISTORY = 0.25  # of the budget, whatever the other sources would like
 RESULTS_SHARE = 0.25  # what the tool results of one round may add to the prompt's budget
-RESULTS_ROOM = 0.5  # what is kept free for them: their dates and references take more tokens than the estimate says
+RESULTS_MARGIN = 1.8  # on their estimate, since the digits of dates and references take about a token each
 KEPT_WHOLE = ("persona", "instructions", "preset", "earlier_version")  # may exceed their share by the spare tokens
 LOOKING_BACK = ("period", "recalled")  # these use the spare tokens first, so that they do not push the history out
 SPARE_TOKENS = 16_000
@@ -148,8 +148,8 @@ def full_budget(settings: Settings, reply_tokens: int, capacity: int | None, too
     spare = SPARE_TOKENS if settings.origin(CONTEXT_TOKENS) is SettingOrigin.DEFAULT else 0
     if capacity:
         room = capacity - reply - tool_tokens
-        prompt = min(prompt, int(room / (1 + RESULTS_ROOM)) if tool_tokens else room)
-        spare = min(spare, max(room - int(prompt * (1 + RESULTS_ROOM)), 0))
+        prompt = min(prompt, int(room / (1 + RESULTS_SHARE * RESULTS_MARGIN)) if tool_tokens else room)
+        spare = min(spare, max(room - int(prompt * (1 + RESULTS_SHARE * RESULTS_MARGIN)), 0))
     return TokenBudget(prompt, reply, tool_tokens, capacity, spare)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.chat.context.builder import ContextBuilder, PromptContext
+from bot.chat.context.builder import RESULTS_MARGIN, ContextBuilder, PromptContext
 from bot.chat.context.citing import request_to_cite
 from bot.chat.delivery.sink import ReplySink
 from bot.chat.generation.tool_calls import Toolbox, ToolboxFactory, call_reader, with_written_calls
@@ -72,7 +72,9 @@ class ReplyGenerator:
                 if stays_silent:
                     await toolbox.apply_effects(completion, state.context.budget.results)
                     break
-                state.add_results(await toolbox.answer(completion, state.context.budget.results))
+                state.add_results(answered := await toolbox.answer(completion, state.context.budget.results))
+            if _would_overflow(state.context, completion.usage, answered):
+                await self._shrink(state)
             has_only_reacted = called == {"react"} and sink.has_acted and not sink.text
             if sink.is_outdated or (has_only_reacted and context.turn.record.may_stay_silent):
                 break
@@ -119,9 +121,18 @@ class ReplyGenerator:
                 if error.kind is not ModelErrorKind.TOO_LONG or not shrinks_left or sink.round_has_begun:
                     raise
             shrinks_left -= 1
-            state.change_prompt(await self.contexts.shrink(context))
-            state.exchange = list(map(_with_half_the_result, state.exchange))
-            await _note_size(state.context)
+            await self._shrink(state)
+
+    async def _shrink(self, state: _ToolLoopState) -> None:
+        state.change_prompt(await self.contexts.shrink(state.context))
+        state.exchange = list(map(_with_half_the_result, state.exchange))
+        await _note_size(state.context)
+
+
+def _would_overflow(context: PromptContext, last: TokenUsage, added: Sequence[PromptMessage]) -> bool:
+    """Whether the next round would not fit, going by the server's own count of the last one."""
+    capacity, more = context.turn.model.context_tokens, sum(estimate_tokens(each.text) for each in added)
+    return bool(capacity and last.prompt_tokens + more * RESULTS_MARGIN + context.budget.reply > capacity)
 
 
 async def _note_size(context: PromptContext) -> None:
