@@ -270,7 +270,7 @@ async def test_a_hidden_reply_cannot_be_changed_and_comes_back_with_its_changes_
     assert await seen(tale) >= {"ALPHA", "BRAVO", "TROLL", "OGRE"}
     await world.run_periodic_task("schedules")
     await world.settle()
-    assert "POISON" in world.general.replies[-1].text
+    assert sum("POISON" in each.text for each in world.general.replies) == 1  # the scheduler may have come first
     assert only_pinged(world, world.ben)
     await tale.swipe("swipe previous", message=str(reply.id))
     assert "OGRE" not in await seen(tale)
