@@ -167,3 +167,4 @@ class CommandCaller:
     role_ids: frozenset[str] | None = None  # in the channel's workspace; None if the platform did not say
     show_progress: Callable[[str], Awaitable[None]] | None = None  # ahead of the answer. It never raises
     languages: tuple[str, ...] = ()  # those that their client asks for, as tags, the most wanted first
+    message_author_id: str | None = None  # of `message_id`, if the platform vouches for it

@@ -163,6 +163,7 @@ class TextPlatformInbox:
                 as_if.channel, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_visible_to_others
             )
             caller = replace(caller, show_progress=self._progress_notes(message))
+            caller = replace(caller, message_author_id=as_if.quoted.author.id if as_if.quoted else None)
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.

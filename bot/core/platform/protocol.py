@@ -32,6 +32,7 @@ class PlatformTraits:
     reply_window: int | None = None  # for how long after a chat's last message the bot may write there
     command_prefix: str = "/"  # what people type before a command's name
     has_whole_questions: bool = False  # the sender waits for each answer, so no question comes in pieces
+    reports_deletions: bool = True  # otherwise members are told to use `/forget`
 
 
 class Platform(Protocol):
