@@ -18,8 +18,8 @@ from bot.providers.chain import ModelFallbackChain
 from locales import Texts
 from repositories.personas.personas import Persona
 from repositories.records import Member, Role, TimelinePosition, TurnState
-from repositories.turns.queue import TurnRecord
 from repositories.turns.rounds import PersonaRound
+from repositories.turns.turn_records import TurnRecord
 from repositories.turns.turns import ReplyDraft
 
 MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause

@@ -13,7 +13,7 @@ from init.backups.layout import ENGINE, FORMAT, MANIFEST, is_sqlite
 from locales import SetupError
 from repositories.db.engines import DATABASE_FILE, SIDE_FILES, open_engine
 from repositories.db.folder_locks import shared_lock
-from repositories.db.sqlite import copy_database
+from repositories.db.sqlite.engine import copy_database
 from repositories.privacy.data_copies import BACKING_UP, note_backup
 
 

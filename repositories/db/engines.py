@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from locales import SetupError
 from repositories.db.database import DatabaseEngine
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite.engine import SqliteDatabase
 
 if TYPE_CHECKING:
     from repositories.db.postgres.engine import PostgresDatabase

@@ -20,7 +20,7 @@ from repositories.messages.queries import (
 from repositories.messages.tallies import without_votes
 from repositories.messages.thread_titles import TITLE_ID, forget_name
 from repositories.records import IMPORTED, SELF_ID, TITLE, VETOED, Disposition, Message, NewMessage, TimelinePosition
-from repositories.turns.queue import TurnRecord
+from repositories.turns.turn_records import TurnRecord
 
 SHARING = sharing_now(":conversation")
 NEWEST_FIRST = "ORDER BY m.sent_at DESC, m.seq DESC"

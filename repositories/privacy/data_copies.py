@@ -5,10 +5,11 @@ from pathlib import Path
 
 from repositories.db.database import StorageError
 from repositories.db.engines import DATABASE_FILES, SIDE_FILES
+from repositories.db.migrations import BEFORE_UPGRADE, UPGRADE_DRAFT
 from repositories.files import GROUPS_FOLDER, remove_path
 
 BACKUPS_FOLDER = "backups"
-BEFORE_UPGRADE, UPGRADE_DRAFT, BEFORE_MOVE = "before-upgrade.db", "before-upgrade.partial", "before-move.db"
+BEFORE_MOVE = "before-move.db"
 REPLACED = "replaced-"  # begins the name of the folder in which a restore keeps what it replaced
 RESTORING, BACKING_UP, MOVING = "restoring-", ".kith-backup-", "moving-"  # scratch folders, which a kill leaves behind
 BACKUPS_ELSEWHERE = "elsewhere.txt"  # lists the backups that were written outside this folder

@@ -4,7 +4,7 @@ from bot.chat.admission.access.rules import EVERYONE, FeatureRules
 from bot.core.clock import HOUR
 from bot.core.messages import CommandCaller
 from bot.platforms.discord.identity import to_channel_info
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite.engine import SqliteDatabase
 from repositories.groups.configuration import AccessRule, AccessSubject, AccessSubjectKind
 from repositories.records import Member, Role
 from repositories.turns.queue import MOST_OF_ONE_MEMBER

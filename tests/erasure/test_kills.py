@@ -6,7 +6,8 @@ import pytest
 
 from init.backups.restore import restore
 from repositories.db.database import StorageError
-from repositories.privacy.data_copies import BACKUPS_FOLDER, BEFORE_UPGRADE
+from repositories.db.migrations import BEFORE_UPGRADE
+from repositories.privacy.data_copies import BACKUPS_FOLDER
 from repositories.records import Member
 from tests.erasure.support import WORD, exported, files_with, is_gone, leave_it_everywhere, the_group
 from tests.support.database import SERVER, copy_installation

@@ -5,7 +5,7 @@ import pytest
 from bot.core.clock import HOUR
 from init.environment import Environment
 from init.wiring.spending import embedding_rate, fetch_rate, image_rate, transcription_rate, voice_rate
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite.engine import SqliteDatabase
 from tests.attachments.conftest import recording, scribe  # noqa: F401
 from tests.media.conftest import studio  # noqa: F401
 from tests.recall.conftest import endpoint  # noqa: F401

@@ -14,7 +14,7 @@ from locales import Catalog, Refusal, SetupError
 from repositories.db import migrations
 from repositories.db.engines import DATABASE_FILE
 from repositories.db.folder_locks import UNFINISHED_RESTORE, run_lock
-from repositories.privacy.data_copies import BEFORE_UPGRADE
+from repositories.db.migrations import BEFORE_UPGRADE
 from repositories.storage import open_storage
 from tests.support.database import only_on_sqlite
 from tests.support.discord_objects import File

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from repositories.db.engines import DATABASE_FILE
-from repositories.db.sqlite import BUSY_SECONDS
+from repositories.db.sqlite.connections import BUSY_SECONDS
 from tests.support.loopback import eventually
 from tests.support.model import Gate, Refuses
 from tests.support.process import finish, kith, spawn

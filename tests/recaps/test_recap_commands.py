@@ -1,5 +1,5 @@
 from bot.platforms.discord import interactions
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite.engine import SqliteDatabase
 from tests.recaps.story import edit, long_post, recapped, redo, view
 
 

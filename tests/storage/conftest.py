@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite.engine import SqliteDatabase
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite.engine import SqliteDatabase
 from repositories.storage import open_storage
 
 COUNTS = 300

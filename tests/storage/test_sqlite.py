@@ -6,9 +6,10 @@ import time
 
 import pytest
 
-from repositories.db import sqlite
 from repositories.db.database import StorageError
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite import readers, writer
+from repositories.db.sqlite.connections import BUSY_SECONDS
+from repositories.db.sqlite.engine import BUSY_STEP_SECONDS, READERS, SqliteDatabase
 from tests.support.disk import full_disk
 
 from .other_process import COUNTS, count
@@ -207,13 +208,13 @@ async def test_a_short_read_never_suspends_and_a_long_one_leaves_the_event_loop(
     ticks = []
     asyncio.get_running_loop().call_soon(ticks.append, "tick")
     with monkeypatch.context() as unhurried:
-        unhurried.setattr(sqlite, "INLINE_READ_SECONDS", 60)
+        unhurried.setattr(readers, "INLINE_READ_SECONDS", 60)
         assert (await notes_in(database), ticks) == ([], [])
     assert (await database.fetch(COUNT_TO, last=300_000), ticks) == ([(300_000,)], ["tick"])
 
 
 async def test_reads_that_are_cancelled_stop_and_free_their_connections(database):
-    endless = [asyncio.create_task(database.fetch(COUNT_TO, last=1 << 62)) for _ in range(sqlite.READERS + 1)]
+    endless = [asyncio.create_task(database.fetch(COUNT_TO, last=1 << 62)) for _ in range(READERS + 1)]
     await asyncio.sleep(0.5)
     for read in endless:
         read.cancel()
@@ -225,14 +226,14 @@ async def test_reads_that_are_cancelled_stop_and_free_their_connections(database
 async def test_a_write_waits_for_another_process_without_blocking_reads(database, path):
     with locked_by_another(path):
         writing = asyncio.create_task(database.execute(INSERT, text="late"))
-        await asyncio.sleep(3 * sqlite.BUSY_STEP_SECONDS)
+        await asyncio.sleep(3 * BUSY_STEP_SECONDS)
         assert (writing.done(), await notes_in(database)) == (False, [])
 
     assert await writing == 1
 
 
 async def test_close_gives_up_on_writes_behind_another_process_and_leaves_no_thread(path, monkeypatch):
-    monkeypatch.setattr(sqlite, "CLOSING_SECONDS", 0.2)
+    monkeypatch.setattr(writer, "CLOSING_SECONDS", 0.2)
     before = set(threading.enumerate())
     database = await SqliteDatabase.open(path)
     threads = set(threading.enumerate()) - before
@@ -242,11 +243,11 @@ async def test_close_gives_up_on_writes_behind_another_process_and_leaves_no_thr
         began = time.monotonic()
         await database.close()
 
-        assert time.monotonic() - began < sqlite.BUSY_SECONDS / 4
+        assert time.monotonic() - began < BUSY_SECONDS / 4
         assert {type(each) for each in await writes} == {StorageError}
         for thread in threads:
             thread.join(5)
-        assert [thread.is_alive() for thread in threads] == [False] * (1 + sqlite.READERS)
+        assert [thread.is_alive() for thread in threads] == [False] * (1 + READERS)
 
 
 async def test_it_still_writes_and_closes_after_every_task_was_cancelled(database):

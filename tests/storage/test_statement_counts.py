@@ -2,7 +2,7 @@
 
 import pytest
 
-from repositories.db.sqlite import SqliteDatabase
+from repositories.db.sqlite.engine import SqliteDatabase
 from tests.support.database import only_on_sqlite
 
 pytestmark = only_on_sqlite

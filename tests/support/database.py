@@ -14,7 +14,7 @@ import pytest
 
 from repositories import storage
 from repositories.db.engines import DATABASE_FILE
-from repositories.db.sqlite import PRAGMAS
+from repositories.db.sqlite.connections import PRAGMAS
 
 SERVER = os.environ.get("TEST_POSTGRES_URL")
 only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite alone")

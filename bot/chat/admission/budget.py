@@ -12,7 +12,7 @@ from bot.providers.spending.enforcement import SpendingMeter, longest_reached_li
 from bot.providers.spending.prices import for_tokens
 from repositories.records import DEFAULT_PERSONA, AdmissionVerdict, Disposition, Member
 from repositories.spending.records import Payer, UsageFigures, digest
-from repositories.turns.queue import FOLLOW_UPS, TurnRecord
+from repositories.turns.turn_records import FOLLOW_UPS, TurnRecord
 
 ANY_REQUEST = UsageFigures(cost=1, tokens=1)
 

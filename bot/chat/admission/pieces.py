@@ -20,7 +20,7 @@ from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.protocol import Platform
 from repositories.names import fold_name
 from repositories.records import HELP_DESK, SELF_ID, AdmissionVerdict, AuthorKind, Disposition, NewMessage
-from repositories.turns.queue import MUST_ANSWER, PIECE, PROBABLY_ASKED, TurnRecord
+from repositories.turns.turn_records import MUST_ANSWER, PIECE, PROBABLY_ASKED, TurnRecord
 
 MOST_PIECES = 3  # that may follow a question, and so the most times that one turn starts over
 OPEN_FOR = 30_000  # milliseconds from the first message

@@ -10,7 +10,7 @@ from bot.config.chat import HISTORY_MESSAGES
 from bot.core.prompt import PromptMessage, estimate_tokens
 from repositories.messages.timeline import HistoryWindow
 from repositories.records import AuthorKind, Message
-from repositories.turns.queue import TurnRecord
+from repositories.turns.turn_records import TurnRecord
 
 KEPT_AFTER_A_STEP = 0.5  # of what fits
 NEARLY_FULL = 0.8

@@ -25,7 +25,7 @@ from repositories.memory.scene_recaps import RECAP_JOB
 from repositories.memory.scenes import NewSceneName
 from repositories.memory.story import BEGINNING, RecapSpan, Scene, TimelineStretch
 from repositories.records import PAST_RULES, AuthorKind, Member, Message, Role, TimelinePosition
-from repositories.turns.queue import TurnRecord
+from repositories.turns.turn_records import TurnRecord
 
 log = Log(__name__)
 MOST_MESSAGES = 1000  # that one turn or command can add to what is recapped

@@ -11,8 +11,8 @@ from bot.config.personas import MOST_HANDOFFS, MOST_SPEAKERS
 from bot.core.messages import IncomingMessage
 from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA, Disposition
-from repositories.turns.queue import TurnRecord
 from repositories.turns.rounds import PersonaRound
+from repositories.turns.turn_records import TurnRecord
 
 OUTSIDE_SPOTLIGHT = Denial(Disposition.NOT_ADDRESSED, "outside_spotlight")
 REMOVED = Denial(Disposition.NOT_ALLOWED, "persona_removed")

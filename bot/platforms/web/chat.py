@@ -31,7 +31,7 @@ from repositories.db.database import storable
 from repositories.installation.command_receipts import InstallationCommandReceiptRepository
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, TurnState
 from repositories.storage import GroupStore
-from repositories.turns.queue import TurnRecord
+from repositories.turns.turn_records import TurnRecord
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 2.0  # seconds between two looks at a chat
 REST_PER_WORK = 3  # so that a window of very many messages takes at most a quarter of the event loop's time

@@ -14,10 +14,10 @@ from locales import SetupError
 from repositories.db.database import DatabaseEngine, StorageError, Transaction
 from repositories.db.dialect import SQLITE, SqlDialect
 from repositories.db.migrations.postgres_syntax import for_postgresql
-from repositories.privacy.data_copies import BEFORE_UPGRADE, UPGRADE_DRAFT
 
 log = logging.getLogger(__name__)
 FOLDER = Path(__file__).parent
+BEFORE_UPGRADE, UPGRADE_DRAFT = "before-upgrade.db", "before-upgrade.partial"
 ONLY_ON = re.compile(r"-- Only on (\w+)\.")
 
 

@@ -11,7 +11,7 @@ from bot.chat.rooms import Room
 from bot.core.clock import MINUTE
 from bot.core.messages import IncomingMessage
 from repositories.records import SELF_ID, AdmissionVerdict, AuthorKind, Disposition, Message
-from repositories.turns.queue import AnswerToMember, awaits_an_answer
+from repositories.turns.turn_records import AnswerToMember, awaits_an_answer
 
 OPEN_FOR = 3 * MINUTE
 MOST_REMARKS = 2  # after which the member has moved on
