@@ -33,8 +33,7 @@ INTERNAL_CLASSES = frozenset(
     | {"CommandOption", "ImportFormat", "ModelProvider", "PlatformSpec", "PluginHook", "PluginHost", "PluginSchedule"}
     | {"ReplyHook"}
 )
-WIDTH = 116
-NEXT_PARAMETER = re.compile(r"(?<=,) (?=\**\w+: )")
+SIGNATURE_END = re.compile(r"(\) -> .*?:)(?: \.\.\.)?(  #.*)?$")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -71,20 +70,18 @@ class Declaration:
         """Kith's own classes in its annotations, also behind aliases."""
         return {each for value in self.named.values() for each in _classes_in(value)}
 
-    def lines(self, indent: str = "") -> list[str]:
-        node = self.node
+    def lines(self) -> list[str]:
+        """Its lines as they stand in the source, which the formatter has wrapped. A function's body is left out."""
+        node, source = self.node, _source(self.module)
         if not isinstance(node, Function):
-            rest = _source(self.module)[(node.end_lineno or 0) - 1].encode()[node.end_col_offset :].decode()
-            return [indent + ast.unparse(node) + rest]
-        head = f"{indent}{'async ' * isinstance(node, ast.AsyncFunctionDef)}def {node.name}("
-        parameters, tail = ast.unparse(node.args), f") -> {ast.unparse(node.returns or ast.Constant(None))}:"
-        is_short = len(head + parameters + tail) <= WIDTH
-        wrapped = (f"{indent}    {each}" for each in NEXT_PARAMETER.split(parameters))
-        signature = [head + parameters + tail] if is_short else [head, *wrapped, indent + tail]
-        decorators = [f"{indent}@{ast.unparse(each)}" for each in node.decorator_list]
-        if not (about := ast.get_docstring(node)):
-            return [*decorators, *signature[:-1], f"{signature[-1]} ..."]
-        return [*decorators, *signature, *(f"{indent}    {each}".rstrip() for each in f'"""{about}"""'.splitlines())]
+            return source[node.lineno - 1 : node.end_lineno]
+        start, first = min(each.lineno for each in [node, *node.decorator_list]), node.body[0]
+        if ast.get_docstring(node):
+            return source[start - 1 : first.end_lineno]
+        end = next(
+            number for number in range(node.lineno, first.lineno + 1) if SIGNATURE_END.search(source[number - 1])
+        )
+        return [*source[start - 1 : end - 1], SIGNATURE_END.sub(r"\1 ...\2", source[end - 1])]
 
 
 def exported(package: str) -> dict[str, object]:
@@ -100,10 +97,10 @@ def declarations(name: str, value: object, package: str) -> list[Declaration]:
     for base in value.__mro__:
         if _is_ours(base) and not _is_internal(base) and (base is value or not any(base is each for each in public)):
             for node in _class_node(base).body:
-                if isinstance(node, Function | ast.AnnAssign | ast.Assign):
+                if isinstance(node, Function | ast.AnnAssign | ast.Assign) and not _is_overload(node):
                     member = Declaration(node, sys.modules[base.__module__])
                     members.setdefault(member.name, member)
-    return [each for each in members.values() if _is_public(each, value)]
+    return [each for each in members.values() if _is_public(each)]
 
 
 def plugin_api_page(texts: Texts) -> str:
@@ -130,8 +127,11 @@ def _entry(name: str, value: object, members: list[Declaration]) -> str:
     is_as_written = shown == value.__bases__
     bases = ", ".join(map(ast.unparse, node.bases) if is_as_written else (each.__name__ for each in shown))
     lines = [f"class {name}({bases}):" if bases not in ("", "object") else f"class {name}:"]
-    lines += [line for each in members for line in each.lines("    ")] or ["    ..."]
-    return f"{ast.get_docstring(node)}\n\n{_code(lines)}"
+    for member in members:
+        if isinstance(member.node, Function) and member is not members[0]:
+            lines.append("")
+        lines += member.lines()
+    return f"{ast.get_docstring(node)}\n\n{_code(lines if members else [f'{lines[0]} ...'])}"
 
 
 def _are_merged(bases: tuple[type, ...], public: list[object]) -> bool:
@@ -142,11 +142,16 @@ def _code(lines: list[str]) -> str:
     return "\n".join(["```pyi", *lines, "```"])
 
 
-def _is_public(member: Declaration, owner: type) -> bool:
+def _is_public(member: Declaration) -> bool:
     if member.name == "__init__":  # one that takes what is not exported is only for Kith to call
         return all(any(each in exported(package).values() for package in PACKAGES) for each in member.types)
     is_hidden = member.name.startswith("_") and member.name not in ("__call__", "__getitem__")
     return not (is_hidden or member.name == "model_config" or any(map(_is_internal, member.types)))
+
+
+def _is_overload(node: ast.stmt) -> bool:
+    """Only the implementation is listed, since it has the docstring and all the parameters."""
+    return isinstance(node, Function) and "overload" in map(ast.unparse, node.decorator_list)
 
 
 def _is_internal(kind: type) -> bool:
