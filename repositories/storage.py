@@ -94,7 +94,8 @@ from repositories.turns.swipe_requests import SwipeRequestRepository
 from repositories.turns.turns import TurnRepository
 from repositories.work.jobs import InstallationJobRepository, JobRepository
 from repositories.work.plugin_runs import InstallationPluginRunRepository, PluginRunRepository
-from repositories.work.schedules import InstallationDueScheduleRepository, ScheduleRepository
+from repositories.work.schedule_delivery import InstallationDueScheduleRepository, ScheduleDeliveryRepository
+from repositories.work.schedules import ScheduleRepository
 from repositories.work.videos import InstallationVideoJobRepository, VideoJobRepository
 
 log = logging.getLogger(__name__)
@@ -143,6 +144,7 @@ class GroupStore:
         self.notes = NotesRepository(scope)
         self.provenance_cleanup = ProvenanceCleanup(scope)
         self.schedules = ScheduleRepository(scope)
+        self.schedule_delivery = ScheduleDeliveryRepository(scope)
         self.aliases = AliasRepository(scope)
         self.image_tags = ImageTagRepository(scope)
         self.personas = PersonaRepository(scope, files)

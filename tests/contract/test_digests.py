@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
-from repositories.work.schedules import ScheduleRepository
+from repositories.work.schedule_delivery import ScheduleDeliveryRepository
 from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Terminal
 from tests.contract.test_conversations import everywhere
 from tests.support.model import Calls, Refuses
@@ -132,7 +132,7 @@ async def test_downtime_and_a_crash_after_the_send_leave_one_digest(on, chat, sc
     on.world.clock.advance(DAY + HOUR)
     await talk(on, chat, "Rome")
     with monkeypatch.context() as patch:
-        patch.setattr(ScheduleRepository, "move_on", crash)
+        patch.setattr(ScheduleDeliveryRepository, "move_on", crash)
         await wait(on, DAY, MINUTE)
     await wait(on, HOUR)
     await talk(on, chat, "Bern")

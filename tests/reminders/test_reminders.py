@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
-from repositories.work.schedules import ScheduleRepository
+from repositories.work.schedule_delivery import ScheduleDeliveryRepository
 from tests.reminders.conftest import id_in, listed, only_pinged, remind, wait
 from tests.support.model import Calls
 from tests.support.process import kith
@@ -89,7 +89,7 @@ async def test_a_crash_on_either_side_of_the_send_neither_loses_nor_doubles_it(w
     reached = asyncio.Event()
     await remind(world, "in 1 hour")
     with monkeypatch.context() as patch:
-        patch.setattr(ScheduleRepository, step, hang)
+        patch.setattr(ScheduleDeliveryRepository, step, hang)
         world.clock.advance(HOUR)
         await world.run_periodic_task("schedules")
         await reached.wait()

@@ -36,20 +36,20 @@ class DigestSender(ScheduledPostSender):
     verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, DIGEST)
 
     async def _write(self, platform: Platform, room: Room, schedule: Schedule, began: int) -> str | None:
-        schedules, timing = room.store.schedules, schedule.timing
+        delivery, timing = room.store.schedule_delivery, schedule.timing
         if began > timing.due_at + PATIENCE and not schedule.attempts:
             # After downtime, the platform may still be delivering what was said meanwhile.
-            await schedules.postpone(schedule, self.clock() + IN_TRANSIT, None)
+            await delivery.postpone(schedule, self.clock() + IN_TRANSIT, None)
             return None
         start, end = _start(schedule), _end(timing, began)
         report = await self.catchup.digest(room, start, end, MOST_SECTIONS)
         current = await self.rooms.find(room.id)
         if not current or current.readers != room.readers:  # they have changed while the model wrote
-            await schedules.postpone(schedule, self.clock() + MINUTE, None)
+            await delivery.postpone(schedule, self.clock() + MINUTE, None)
         elif await _is_quiet(room, report):
-            await schedules.move_on(replace(schedule, fired_at=start), next_due(timing, began))
+            await delivery.move_on(replace(schedule, fired_at=start), next_due(timing, began))
         elif self.clock() < end + IN_TRANSIT + PATIENCE and self._may_improve(room, report):
-            await schedules.postpone(schedule, self.clock() + RETRY_PAUSE, ScheduleMissReason.NO_SUMMARY)
+            await delivery.postpone(schedule, self.clock() + RETRY_PAUSE, ScheduleMissReason.NO_SUMMARY)
         else:
             renderer = CatchupRenderer(room, self.rooms, room.texts, ZoneInfo(timing.zone), "digest")
             return await _fitted(platform, renderer, self._mark(room, schedule, began), report)

@@ -59,12 +59,12 @@ class ScheduleDispatcher:
             self._in_progress.remove((due.group_id, due.id))
 
     async def _claim_and_fire(self, due: DueSchedule) -> None:
-        schedules, now = self._storage.group(due.group_id).schedules, self._clock()
-        if not (schedule := await schedules.claim(due.id, now, until=now + CLAIM_DURATION)):
+        delivery, now = self._storage.group(due.group_id).schedule_delivery, self._clock()
+        if not (schedule := await delivery.claim(due.id, now, until=now + CLAIM_DURATION)):
             return
         room = await self._intake.rooms.find(due.conversation_id)
         if not room or room.group.id != due.group_id:
-            await retry_after_refusal(schedules, schedule, now)
+            await retry_after_refusal(delivery, schedule, now)
             return
         await self._intake.catch_up(room.id)  # first, or the new message would hide the gap before it
         await self._handlers[schedule.kind](room, schedule)

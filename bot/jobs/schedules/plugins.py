@@ -27,9 +27,9 @@ class PluginPostSender(ScheduledPostSender):
     verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, PLUGIN_POST)
 
     async def _write(self, platform: Platform, room: Room, schedule: Schedule, began: int) -> str | None:
-        if (wake_at := await room.store.schedules.earlier_post_wakes_at(schedule)) is None:
+        if (wake_at := await room.store.schedule_delivery.earlier_post_wakes_at(schedule)) is None:
             return schedule.text
-        await room.store.schedules.postpone(schedule, max(wake_at, self.clock() + SECOND), None)
+        await room.store.schedule_delivery.postpone(schedule, max(wake_at, self.clock() + SECOND), None)
         return None
 
     def _mark(self, room: Room, schedule: Schedule, began: int) -> str:
@@ -38,7 +38,7 @@ class PluginPostSender(ScheduledPostSender):
 
     async def _leave_unconfirmed(self, room: Room, schedule: Schedule) -> None:
         log.warning("post_unconfirmed", conversation=room.id, schedule=schedule.id)
-        await room.store.schedules.move_on(schedule, None)
+        await room.store.schedule_delivery.move_on(schedule, None)
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,11 @@ class ScheduledPostSender(ABC):
     verdict: ClassVar[AdmissionVerdict]  # with which the message is stored
 
     async def __call__(self, room: Room, schedule: Schedule) -> None:
-        platform, schedules = self.platforms[platform_of(room.id)], room.store.schedules
+        platform, delivery = self.platforms[platform_of(room.id)], room.store.schedule_delivery
         if schedule.sending_since and not platform.traits.sends_once_per_key:
             await self._leave_unconfirmed(room, self._fired(schedule, schedule.sending_since))
         elif closed_since := await window_closed_since(self.windows, platform, schedule, self.clock()):
-            await schedules.hold(schedule, closed_since)
+            await delivery.hold(schedule, closed_since)
         else:
             await self._deliver(platform, room, schedule)
 
@@ -66,38 +66,38 @@ class ScheduledPostSender(ABC):
         return schedule
 
     async def _deliver(self, platform: Platform, room: Room, schedule: Schedule) -> None:
-        schedules, has_begun, began = room.store.schedules, False, schedule.sending_since or self.clock()
+        delivery, has_begun, began = room.store.schedule_delivery, False, schedule.sending_since or self.clock()
         try:
             if not (sent := await self._find_in_history(platform, room, schedule)):
                 if not (text := await self._write(platform, room, schedule, began)):
                     return
                 await platform.wait_to_send(room.id)
-                if not (has_begun := await schedules.begin_send(schedule, began)):
+                if not (has_begun := await delivery.begin_send(schedule, began)):
                     return
                 message_id = await self._send(platform, room, schedule, text)
                 bot = Member(SELF_ID, self.bot_name, AuthorKind.SELF)
                 sent = NewMessage(room.id, message_id, bot, text, self.clock(), self.verdict)
-            await schedules.move_on(self._fired(schedule, began), next_due(schedule.timing, self.clock()), sent=sent)
+            await delivery.move_on(self._fired(schedule, began), next_due(schedule.timing, self.clock()), sent=sent)
         except PlatformError as error:
             log.warning(f"{schedule.kind}_not_sent", conversation=room.id, schedule=schedule.id, cause=error)
             if isinstance(error, PlatformUnavailable):
                 await retry_after_outage(
-                    schedules, schedule, self.clock(), in_doubt=has_begun and not isinstance(error, MessageNotSent)
+                    delivery, schedule, self.clock(), in_doubt=has_begun and not isinstance(error, MessageNotSent)
                 )
             else:
-                await retry_after_refusal(schedules, schedule, self.clock())
+                await retry_after_refusal(delivery, schedule, self.clock())
 
     async def _leave_unconfirmed(self, room: Room, schedule: Schedule) -> None:
         """Mark a schedule whose message may have gone out.
 
         `/remind list` shows that until the next occurrence, or for some days if there is none.
         """
-        schedules, now = room.store.schedules, self.clock()
+        delivery, now = room.store.schedule_delivery, self.clock()
         next_at = next_due(schedule.timing, now)
         if next_at or schedule.miss_reason is ScheduleMissReason.UNCONFIRMED:
-            await schedules.move_on(schedule, next_at, miss_reason=ScheduleMissReason.UNCONFIRMED)
+            await delivery.move_on(schedule, next_at, miss_reason=ScheduleMissReason.UNCONFIRMED)
         else:
-            await schedules.postpone(schedule, now + UNCONFIRMED_LISTED, ScheduleMissReason.UNCONFIRMED)
+            await delivery.postpone(schedule, now + UNCONFIRMED_LISTED, ScheduleMissReason.UNCONFIRMED)
 
     async def _find_in_history(self, platform: Platform, room: Room, schedule: Schedule) -> NewMessage | None:
         """Look for a send whose outcome is unknown. A platform drops a repeated key for only a few minutes."""

@@ -28,16 +28,16 @@ class ScheduledPromptRunner:
     windows: InstallationReplyWindowRepository
 
     async def __call__(self, room: Room, schedule: Schedule) -> None:
-        schedules, timing, now = room.store.schedules, schedule.timing, self.intake.clock()
+        delivery, timing, now = room.store.schedule_delivery, schedule.timing, self.intake.clock()
         if await _has_been_heard(room, schedule):
             schedule = replace(schedule, unheard=0)
         miss_reason = await self._reason_to_skip(room, schedule, now)
         if miss_reason and timing.repeats and not (timing.is_random and miss_reason is ScheduleMissReason.QUIET_HOURS):
-            await schedules.move_on(schedule, next_due(timing, now), miss_reason=miss_reason)
+            await delivery.move_on(schedule, next_due(timing, now), miss_reason=miss_reason)
         elif miss_reason:
-            await schedules.postpone(schedule, now + random.randint(MINUTE, HOUR), miss_reason)
+            await delivery.postpone(schedule, now + random.randint(MINUTE, HOUR), miss_reason)
         elif await room.store.queue.is_owed_a_turn(room.id):  # people's questions keep their own turn, and their rights
-            await schedules.postpone(schedule, now + MINUTE, None)
+            await delivery.postpone(schedule, now + MINUTE, None)
         else:
             # After a crash between these two steps, admission knows the id and drops the repeat.
             rule = "random" if timing.is_random else "schedule"
@@ -46,7 +46,7 @@ class ScheduledPromptRunner:
                 ScheduledTrigger(room.id, note_id, schedule.text, rule, schedule.owner.id)
             )
             fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
-            await schedules.move_on(fired, next_due(timing, now))
+            await delivery.move_on(fired, next_due(timing, now))
 
     async def _reason_to_skip(self, room: Room, schedule: Schedule, now: int) -> ScheduleMissReason | None:
         timing = schedule.timing
