@@ -1,17 +1,12 @@
-import functools
 import gc
 import logging
 import os
-import ssl
-import tomllib
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from bot.providers import catalogue
 from init.environment import Environment
-from locales import catalog
+from tests.support import caches
 from tests.support.database import drop_databases
 from tests.support.world import World
 
@@ -40,21 +35,10 @@ def _no_database_is_left():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _files_are_read_once():
-    """Reading the texts, the models' facts and the root certificates is most of what starting a bot costs."""
+def _caches():
     with pytest.MonkeyPatch.context() as patch:
-        read = functools.cache(catalog.load_templates)
-        patch.setattr(catalog, "load_templates", lambda language: dict(read(language)))
-        patch.setattr(catalogue, "tomllib", SimpleNamespace(loads=functools.cache(tomllib.loads)))
-        patch.setattr(ssl, "create_default_context", _once_for_each_bundle(ssl.create_default_context))
+        caches.install(patch)
         yield
-
-
-def _once_for_each_bundle(create):
-    cached = functools.cache(create)
-    return lambda *purpose, **files: (
-        cached(**files) if files.get("cafile") and not purpose else create(*purpose, **files)
-    )
 
 
 @pytest.fixture

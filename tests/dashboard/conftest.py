@@ -3,23 +3,10 @@ import os
 import shutil
 
 import aiohttp
-import jinja2
 import pytest
 
 from tests.support.api import OWNER_TOKEN, ApiClient
 from tests.support.dashboard import Tab, link_in
-
-
-@pytest.fixture(autouse=True, scope="package")
-def _templates_are_compiled_once():
-    compiled, compile_anew = {}, jinja2.Environment.compile
-
-    def compile_once(environment, source, *rest):
-        return compiled.get(source) or compiled.setdefault(source, compile_anew(environment, source, *rest))
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jinja2.Environment, "compile", compile_once)
-        yield
 
 
 @pytest.fixture

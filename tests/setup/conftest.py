@@ -23,7 +23,6 @@ class Terminal:
 
     def __init__(self, folder, variables, launcher):
         environment = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"} | variables
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
         options = {"cwd": folder, "env": environment, "dimensions": (50, 300), "timeout": HANG_TIMEOUT}
         self.child = pexpect.spawn(sys.executable, ["-m", *launcher, "setup"], encoding="utf-8", **options)
         self.child.logfile_read = self._output = io.StringIO()

@@ -31,7 +31,6 @@ class Finished:
 
 async def spawn(folder, *arguments, stdout=asyncio.subprocess.PIPE, **variables):
     pipe, environment = asyncio.subprocess.PIPE, os.environ | {"PYTHONPATH": str(ROOT)} | variables
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling the source anew would double each start
     command = [sys.executable, "-m", "bot", *map(str, arguments)]
     return await asyncio.create_subprocess_exec(
         *command, cwd=folder, env=environment, stdin=pipe, stdout=stdout, stderr=pipe
