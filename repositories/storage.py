@@ -57,6 +57,7 @@ from repositories.messages.audience_filtered import AudienceFilteredMessageRepos
 from repositories.messages.backfills import BackfillRepository, InstallationBackfillRepository
 from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import BridgeRepository, InstallationBridgeRepository, MatrixBridge
+from repositories.messages.forgetting import ForgettingRepository
 from repositories.messages.gaps import HistoryGapRepository, InstallationHistoryGapRepository
 from repositories.messages.media import InstallationMediaRepository, MediaRepository
 from repositories.messages.message_data import DataBuffer, MessageDataRepository, data_buffer
@@ -117,6 +118,7 @@ class GroupStore:
         self.cooldowns = CooldownRepository(scope)
         self.proxied_questions = ProxiedQuestionRepository(scope)
         self.timeline = TimelineRepository(scope)
+        self.forgetting = ForgettingRepository(scope)
         self.reactions = ReactionRepository(scope)
         self.thread_titles = ThreadTitleRepository(scope)
         self.gaps = HistoryGapRepository(scope)

@@ -24,6 +24,7 @@ from bot.commands.general import (
     appearance,
     catchup,
     control,
+    forget,
     help,  # noqa: A004
     imagine,
     language,
@@ -42,7 +43,7 @@ MODULES = {
     HelpSection.MEMORY: (facts, notes, documents, names),
     HelpSection.ORGANISING: (catchup, remind),
     HelpSection.STORIES: (manage, play, players, files, scene, rewind, recap, lore, presets, imagine, appearance),
-    HelpSection.YOU: (language, privacy, transfer),
+    HelpSection.YOU: (language, privacy, forget, transfer),
     HelpSection.GROUP: (
         setup,
         config,

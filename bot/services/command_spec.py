@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from locales import Refusal, Texts
 from repositories.records import Role
 
-EXEMPT_TOPICS = ("access", "privacy", "why")  # no access rule can take these from anyone
+EXEMPT_TOPICS = ("access", "forget", "privacy", "why")  # no access rule can take these from anyone
 
 
 class BackEnd(StrEnum):

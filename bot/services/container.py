@@ -22,6 +22,7 @@ from bot.services.command_guard import CommandGuard
 from bot.services.command_spec import CommandSpec
 from bot.services.conversation_control import ConversationControlService
 from bot.services.documents import DocumentService
+from bot.services.forgetting import ForgettingService
 from bot.services.history import HistoryService
 from bot.services.import_jobs import ImportJobService
 from bot.services.linking import GroupLinkService
@@ -74,6 +75,7 @@ class Services:
     recap_queue: MessageRecapEnqueuer
     catchup: CatchupService
     history: HistoryService
+    forgetting: ForgettingService
     summary_requests: SummaryRequestService
     image_tool: GenerateImageTool
     scenes: SceneService

@@ -12,7 +12,9 @@ from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.rooms import Room, RoomService
 from bot.core.clock import to_datetime, to_milliseconds
 from bot.memory.member_names import members_named
+from bot.services.forgetting import forget_message
 from locales import Refusal
+from repositories.messages.forgetting import MessageKey
 from repositories.records import SELF_ID, Member, Message, TimelinePosition
 from repositories.search.listing import MessagePage
 from repositories.search.listing_sql import MessageScope, MessageSearch
@@ -139,9 +141,7 @@ class HistoryService:
         Other groups that have stored it keep their copy.
         """
         message = await self.find(room, scope, conversation_id, platform_id)
-        ids = sorted(await room.store.timeline.part_ids(message))
-        await room.store.timeline.delete(conversation_id, ids)
-        await room.store.reactions.take_back(conversation_id, ids)
+        await forget_message(room.store, MessageKey(conversation_id, platform_id), with_answers=False)
         return message
 
     async def _stored_page(

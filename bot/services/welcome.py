@@ -7,6 +7,7 @@ from bot.chat.rooms import RoomService
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import MessageNotSent, PlatformError, PlatformRefused
+from bot.services.forgetting import deletions_warning
 from repositories.installation.unmapped_chats import InstallationUnmappedChatRepository
 
 log = Log(__name__)
@@ -34,7 +35,8 @@ class WelcomeService:
         room = await self.rooms.find(conversation_id)
         if not room or not await self.chats.set_owed_welcome(conversation_id, False):
             return
-        text = room.texts("front_door.welcome", name=self.bot_name)
+        welcome = room.texts("front_door.welcome", name=self.bot_name)
+        text = "\n".join([welcome, *deletions_warning(self.message_sender.platforms, conversation_id, room.texts)])
         try:
             await self.message_sender.post(conversation_id, text, key=f"welcome-{room.mapping.mapped_at}")
         except PlatformError as error:

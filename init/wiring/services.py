@@ -14,6 +14,7 @@ from bot.services.command_guard import CommandGuard
 from bot.services.container import Services
 from bot.services.conversation_control import ConversationControlService
 from bot.services.documents import DocumentService
+from bot.services.forgetting import ForgettingService
 from bot.services.history import HistoryService
 from bot.services.import_jobs import ImportJobService
 from bot.services.import_validation import row_validators
@@ -100,6 +101,7 @@ def build_services(
         recap_queue=shared.recap_queue,
         catchup=CatchupService(shared.period_summaries, clock),
         history=HistoryService(shared.verifier, rooms),
+        forgetting=ForgettingService(storage, rooms, deps.platforms),
         summary_requests=SummaryRequestService(shared.period_summaries, shared.tasks),
         clock=clock,
         started_at=clock(),

@@ -250,15 +250,6 @@ class TimelineRepository(GroupRepository):
         )
         return [platform_id for platform_id, _ in rows]
 
-    async def part_ids(self, message: Message) -> set[str]:
-        """Return the ids of all the platform's messages that make up this one."""
-        rows = await self._db.fetch(
-            """SELECT p.platform_id FROM turns t JOIN reply_parts p ON p.turn_id = t.id
-               WHERE t.group_id = :group AND t.message_seq = :seq""",
-            seq=message.seq,
-        )
-        return {message.platform_id, *(platform_id for (platform_id,) in rows)}
-
     async def is_outdated(self, conversation_id: str, platform_id: str, edited_at: int) -> bool:
         """Whether the message is stored as it was before this edit."""
         sql = f"SELECT 1 FROM messages WHERE {HERE} AND platform_id = :id AND edited_at < :at"
@@ -274,8 +265,10 @@ async def delete_for_good(tx: Transaction, keys: Collection[tuple[str, str]]) ->
     """Delete messages and leave tombstones. Each key is a conversation's id and a platform id."""
     rows = [{"conversation": conversation_id, "id": platform_id} for conversation_id, platform_id in keys]
     await tx.execute_many(
-        """INSERT INTO tombstones (group_id, conversation_id, platform_id) VALUES (:group, :conversation, :id)
-           ON CONFLICT DO NOTHING""",
+        f"""INSERT INTO tombstones (group_id, conversation_id, platform_id, sent_at)
+            VALUES (:group, :conversation, :id, (
+                SELECT sent_at FROM messages WHERE {HERE} AND platform_id = :id AND rule <> '{IMPORTED}'))
+            ON CONFLICT DO NOTHING""",
         rows,
     )
     await tx.execute_many(WITHDRAW_IF_HIDDEN.format(SEQ_BY_PLATFORM_ID), rows)

@@ -89,6 +89,12 @@ class ImportRepository(GroupRepository):
                  AND sent_at BETWEEN :since AND :until AND platform_id NOT LIKE :pattern"""
         return await self._db.fetch(sql, conversation=conversation_id, since=since, until=until, pattern=unlike)
 
+    async def deletion_times(self, conversation_id: str, since: int, until: int) -> list[int]:
+        """When the messages of this period were sent that were heard live, and have been deleted since."""
+        sql = """SELECT sent_at FROM tombstones WHERE group_id = :group AND conversation_id = :conversation
+                 AND sent_at BETWEEN :since AND :until"""
+        return [each for (each,) in await self._db.fetch(sql, conversation=conversation_id, since=since, until=until)]
+
     async def file_ids(self, table: ArchiveTable) -> set[str]:
         return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}
 

@@ -107,6 +107,17 @@ async def test_edits_and_deletions_follow_even_when_the_number_of_parts_changes(
     assert "**Ben**" not in str(bridge.room.events)  # nor in an edit
 
 
+async def test_forgetting_a_message_on_either_side_removes_its_copy(bridge, stage):
+    ours, theirs = await bridge.say_here("Ben", "one"), await bridge.say_there("Cleo", "two")
+
+    await stage.menu(stage.ben, ours, "Forget this message")
+    await bridge.matrix.say(bridge.room, "Cleo", "/forget", reply_to=theirs)
+    await bridge.settle()
+
+    assert (bridge.here, stage.query("SELECT text FROM messages")) == ([], [])
+    assert ["I have forgotten" in each for each in bridge.there] == [True]
+
+
 async def test_removing_a_copy_leaves_the_original(bridge, stage):
     ours, theirs = await bridge.say_here("Ben", "one"), await bridge.say_there("Cleo", "two")
     bridge.matrix.far.remove(bridge.room, BEN, bridge.room.sent[-1])

@@ -21,3 +21,22 @@ async def test_an_export_of_a_chat_that_the_bot_is_in_adds_only_what_it_did_not_
 
     assert family.world.query("SELECT sent_at, text FROM messages ORDER BY sent_at") == [earlier, *said]
     assert len(family.world.query("SELECT id FROM conversations")) == 1
+
+
+async def test_an_export_does_not_bring_back_a_forgotten_message_or_its_answer(family, tmp_path):
+    world, said = family.world, []
+    world.model.will("Noted: **4711**.")
+    for text in ("dinner at eight?", "ok", "bring wine", "@bot the door code is 4711"):
+        world.clock.advance(3 * MINUTE)
+        message = await family.say(family.ben, text)
+        said.append((world.clock(), "Ben", text))
+    said.append((world.clock() + MINUTE, "Kith", "Noted: *4711*."))
+    await family.say(family.ben, "/forget", reply_to=message)
+    said.append((world.clock() + 5 * MINUTE, "Ben", "while the bot was away"))
+    lines = (f"{to_datetime(at, ZoneInfo('Asia/Tokyo')):%d/%m/%Y, %H:%M} - {who}: {text}\n" for at, who, text in said)
+    (file := tmp_path / "WhatsApp Chat with Us.txt").write_text("".join(lines))
+
+    await run(world, "import", file, "--group", "Family", "--date-order", "dmy")
+
+    stored = [text for (text,) in world.query("SELECT text FROM messages ORDER BY sent_at")]
+    assert stored == ["dinner at eight?", "ok", "bring wine", "while the bot was away"]

@@ -10,6 +10,7 @@ from bot.commands.general.privacy import with_backups_note
 from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
 from bot.services.command_spec import ChatKind, Featured
+from bot.services.forgetting import deletions_warning
 from bot.services.linking import groups_named
 from locales import Refusal
 from repositories.groups.group import Group
@@ -103,7 +104,8 @@ def _this_group(call: Call, meant: str) -> Group:
 async def _joined(call: Call, group: Group) -> Reply:
     room = await call.services.rooms.find(call.caller.channel.id)
     reach = call.texts(f"commands.group.reach.{room.conversation.reach if room else 'restricted'}")
-    return Reply(f"{call.texts('commands.group.joined', name=group.name)}\n{reach}", is_private=False)
+    warning = deletions_warning(call.services.forgetting.platforms, call.caller.channel.id, call.texts)
+    return Reply("\n".join([call.texts("commands.group.joined", name=group.name), *warning, reach]), is_private=False)
 
 
 COMMANDS = (info, create, select, invite, link, unlink, evict, purge)

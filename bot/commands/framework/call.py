@@ -94,6 +94,10 @@ class Call:
         except PlatformError:
             raise Refusal("transfer.readers_unknown") from None
 
+    async def own_words_audience(self) -> Audience:
+        """The same for an answer that shows the caller's own words, which they may see here even without history."""
+        return replace(await self.audience(), conversation_id=self.room.id)
+
     async def may_read_history(self) -> bool:
         """Whether the caller can read this conversation's past. A channel may let someone in but hide its history."""
         rooms, caller = self.services.rooms, self.caller

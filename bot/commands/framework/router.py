@@ -17,6 +17,7 @@ from repositories.db.database import StorageError
 log = Log(__name__)
 PUBLIC_REFUSAL_PREFIXES = (
     "commands.errors.",
+    "commands.forget.",
     "commands.language.",
     "bridge.",
     "chat.unmapped",

@@ -1,7 +1,6 @@
 """`/privacy` lets a member see what is stored about them, opt out or in, and have it erased."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
@@ -11,6 +10,7 @@ from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
 from bot.core.transcript import one_line
 from bot.services.command_spec import Featured
+from bot.services.forgetting import deletions_warning
 from bot.services.linking import groups_named
 from locales import Refusal
 from repositories.groups.group import Group
@@ -26,7 +26,7 @@ async def _groups(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion
 @command("privacy view", featured=Featured(7))
 async def view(call: Call, page: int = 1) -> Reply:
     room, texts, member = call.room, call.texts, call.caller.member
-    audience = replace(await call.audience(), conversation_id=room.id)  # their own words, even without its history
+    audience = await call.own_words_audience()
     summary = await room.store.members.data_summary(member, audience)
     lines = [texts("commands.privacy.view.heading", group=room.group.name, count=summary.shown + summary.withheld)]
     if summary.name:
@@ -38,6 +38,9 @@ async def view(call: Call, page: int = 1) -> Reply:
     if summary.withheld:
         lines.append(texts("commands.privacy.view.withheld", count=summary.withheld))
     shown = ListPage(page, summary.shown)
+    if shown.number == 1:
+        lines.append(texts("commands.privacy.view.forget"))
+        lines += deletions_warning(call.services.forgetting.platforms, room.id, texts)
     lines += [
         texts(f"commands.privacy.view.item.{item.kind}", text=one_line(item.text), date=to_datetime(item.at, room.zone))
         for item in await room.store.members.data_items(member, audience, shown.offset, PAGE_SIZE)

@@ -77,6 +77,7 @@ class DiscordInteractionHandler:
             role_ids=role_ids(interaction.user),
             show_progress=partial(_show_progress, interaction),
             languages=(interaction.locale.value,),
+            message_author_id=_target_author_id(interaction.data),
         )
         self._client.recent_members.remember(interaction.user)
         catalog = self._router.catalog
@@ -117,6 +118,12 @@ def _invocation(data: Any) -> tuple[str, list[Any]]:
 def _pointed_at(interaction: discord.Interaction) -> str | None:
     data: Any = interaction.data
     return str(interaction.message.id) if interaction.message else data.get("target_id")
+
+
+def _target_author_id(data: Any) -> str | None:
+    """The author of the message from whose context menu the command was chosen."""
+    target = data.get("resolved", {}).get("messages", {}).get(data.get("target_id"))
+    return qualified(target["author"]["id"]) if target else None
 
 
 def _command_line(data: Any) -> str | None:

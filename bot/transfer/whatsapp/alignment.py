@@ -85,6 +85,7 @@ class WhatsAppExportAligner:
         alignment = WhatsAppExportAlignment([each async for each in self._shifts()])
         for batch in self._batches():
             alignment.known.update(await self._stored_live(batch, alignment))
+            alignment.known.update(await self._near_a_deletion(batch, alignment))
             alignment.known.update(await self._stored_at_a_change(batch, alignment.shifts))
         return alignment
 
@@ -99,6 +100,16 @@ class WhatsAppExportAligner:
                 unmatched[key] -= 1
                 found.append(line["platform_id"])
         return found
+
+    async def _near_a_deletion(self, batch: Sequence[ArchiveLine], alignment: WhatsAppExportAlignment) -> list[str]:
+        """Find what may be a message that was forgotten, or the answer to it. Nothing but its time is left to tell.
+
+        The bot was listening then, so it has whatever else was said in that minute and the next.
+        """
+        times = [alignment.apply(line)["sent_at"] for line in batch]
+        deleted = await self.imports.deletion_times(self.conversation_id, min(times) - 2 * MINUTE, max(times) + MINUTE)
+        minutes = {sent_at // MINUTE + later for sent_at in deleted for later in (0, 1)}
+        return [line["platform_id"] for line, at in zip(batch, times, strict=True) if at // MINUTE in minutes]
 
     async def _stored_at_a_change(self, batch: Sequence[ArchiveLine], shifts: Sequence[TimeZoneShift]) -> list[str]:
         """Find the stored messages near a change of offset, where they may be stored under either one."""

@@ -144,7 +144,7 @@ ADDRESSEES = ArchiveTable(
 )  # fmt: skip
 TOMBSTONES = ArchiveTable(
     "tombstones", ArchiveSection.TIMELINE, ["conversation_id", "platform_id"],
-    [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id)],
+    [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveColumn("sent_at", Time | None, None)],
     unless=f"EXISTS (SELECT 1 FROM messages WHERE {HERE} AND platform_id = :platform_id)", is_lasting=True,
 )  # fmt: skip
 PROVENANCE = ArchiveTable(
