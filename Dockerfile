@@ -1,7 +1,7 @@
 FROM python:3.13-slim AS build
 
 # Empty for a smaller image, which then needs LLM_BASE_URL and LLM_MODEL.
-ARG EXTRAS=local,matrix,mcp,postgres,semantic,whatsapp
+ARG EXTRAS=local,matrix,mcp,postgres,semantic,telegram,whatsapp
 COPY . /source
 RUN python -m venv /opt/kith \
     && /opt/kith/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source${EXTRAS:+[$EXTRAS]}"

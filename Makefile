@@ -1,7 +1,7 @@
 # Each target creates the environment that it needs. Only Python 3.11 to 3.14 and make are assumed.
 
 PYTHON ?= python3
-EXTRAS ?= local,matrix,mcp,postgres,semantic,whatsapp
+EXTRAS ?= local,matrix,mcp,postgres,semantic,telegram,whatsapp
 
 # The extras are part of the name, so that asking for others installs them.
 RUN_READY := .venv/installed-$(EXTRAS)
