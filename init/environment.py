@@ -108,6 +108,9 @@ class Environment(BaseSettings):
     whatsapp_verify_token: Secret | None = None
     whatsapp_api_base: HttpUrl = GRAPH_URL
 
+    telegram_token: Secret | None = None
+    telegram_api_base: HttpUrl | None = None
+
     matrix_homeserver: HttpUrl | None = None
     matrix_token: Secret | None = None
 

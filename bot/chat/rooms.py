@@ -126,6 +126,8 @@ class RoomService:
 
     async def resolve_or_map(self, channel: ChannelInfo) -> Room | None:
         """Return the channel's room, mapping the channel first if it is new and maps automatically."""
+        if (chat := self.mapped_with(channel)) is not channel and not await self._map_topic(channel, chat):
+            return None
         if not (mapping := self._directory.mapping(channel.id) or await self._auto_map_channel(channel)):
             return None
         visibility = (channel.follows_id, channel.parent_id, channel.is_direct, channel.is_public, channel.is_masked)
@@ -224,6 +226,12 @@ class RoomService:
             return (mapping := self._directory.mapping(channel.id)) is not None and mapping.group_id == group.id
         return self.is_auto_mapped(channel) and own_group_id(channel.workspace) == group.id
 
+    def mapped_with(self, channel: ChannelInfo) -> ChannelInfo:
+        """Return what is enabled, linked and unlinked for this channel: a topic's whole chat, or else itself."""
+        if channel.parent_id != channel.workspace.id or not self.is_by_invitation(channel):
+            return channel
+        return ChannelInfo(channel.workspace.id, channel.workspace.name, channel.workspace, is_public=True)
+
     def is_by_invitation(self, channel: ChannelInfo) -> bool:
         return self._platforms[platform_of(channel.id)].traits.is_by_invitation
 
@@ -259,7 +267,7 @@ class RoomService:
             is_at_home and channel.is_public
         ]
         known = await store.conversations.get(channel.id) if channel.is_masked else None
-        name = known.name if known else channel.name
+        name = known.name if known and known.name != known.id else channel.name
         described = Conversation(
             channel.id,
             name,
@@ -300,6 +308,12 @@ class RoomService:
         else:
             await self._directory.unlink(room.id)
         return None
+
+    async def _map_topic(self, topic: ChannelInfo, chat: ChannelInfo) -> bool:
+        """Give a topic the mapping of its chat, and return whether that has one."""
+        if (room := await self.resolve_or_map(chat)) and not self._directory.mapping(topic.id):
+            await self._directory.map(topic.id, room.group, room.mapping.history_from)
+        return room is not None
 
     async def _auto_map_channel(self, channel: ChannelInfo) -> ConversationMapping | None:
         now = self._clock()

@@ -68,7 +68,7 @@ class ChannelInfo:
     parent_id: str | None = None  # the conversation that this one is a thread of
     thread: ThreadInfo | None = None
     last_message_at: int = 0  # 0 if unknown
-    is_masked: bool = False  # the bot may not view it, so its name is unknown
+    is_masked: bool = False  # its present name is unknown, as when the bot may not view it, so a stored one stays
 
     @classmethod
     def of(cls, stored: Conversation) -> Self:

@@ -1,8 +1,9 @@
 """Defines `TextPlatform`, the base of a plugin's platform, and runs one."""
 
 import asyncio
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
@@ -59,6 +60,11 @@ class TextPlatform(ABC):
         """Try the settings for `kith doctor` and `kith setup`, and say what was found. Kith may be running."""
         return settings.texts("platforms.unchecked")
 
+    @classmethod
+    async def recent_senders(cls, settings: PlatformSettings) -> Mapping[str, str]:
+        """Name those who have lately written to the bot, by member id. `kith setup` offers them as its owner."""
+        return {}
+
     async def connect(self) -> None:
         """Get ready to send. After `PlatformUnavailable` from here or from `listen`, both are called again."""
         return
@@ -79,7 +85,10 @@ class TextPlatform(ABC):
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
     ) -> str:
-        """Post a message that pings nobody, and return its id. `key` is the same for every try at one message."""
+        """Post a message that pings nobody, and return its id. `key` is the same for every try at one message.
+
+        Ignore a `reply_to` that names no message there, such as a button's press.
+        """
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         """Change one of the bot's messages. Streaming needs it, and so does `redoes_in_place`."""
@@ -113,7 +122,10 @@ class TextPlatform(ABC):
         return None
 
     def direct_chat(self, member_id: str) -> str:
-        """The id of the one-to-one chat with this person, where private answers go. By default it is their own id."""
+        """The id of the one-to-one chat with this person, where private answers go. By default it is their own id.
+
+        Raise `PlatformRefused` if there can be none.
+        """
         return member_id
 
     def qualified(self, own_id: object) -> str:
@@ -165,7 +177,7 @@ class _TextTransport:
                 raise web.HTTPServiceUnavailable from None
 
         path = f"/webhooks/{self.platform.name}"
-        return [web.get(path, handle), web.post(path, handle)] if _has_webhook(type(self.platform)) else []
+        return [web.get(path, handle), web.post(path, handle)] if _overrides(type(self.platform), "webhook") else []
 
     async def close(self) -> None:
         self._is_connected = False
@@ -180,9 +192,10 @@ def spec_of(kind: type[TextPlatform]) -> PlatformSpec:
         variables=kind.variables,
         title=kind.title or kind.name,
         is_set_up=not kind.variables,
-        needs_port=_has_webhook(kind),
+        recent_senders=kind.recent_senders if _overrides(kind, "recent_senders") else None,
+        needs_port=_overrides(kind, "webhook"),
     )
 
 
-def _has_webhook(kind: type[TextPlatform]) -> bool:
-    return kind.webhook is not TextPlatform.webhook
+def _overrides(kind: type[TextPlatform], method: str) -> bool:
+    return inspect.getattr_static(kind, method) is not inspect.getattr_static(TextPlatform, method)

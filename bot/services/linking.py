@@ -79,12 +79,12 @@ class GroupLinkService:
             self._require_no_invitation(who)
         await self._link(who, group)
         if invitation.makes_open:
-            await self.storage.group(group.id).conversations.declare(who.channel.id, True)
+            await self.storage.group(group.id).conversations.declare(self.rooms.mapped_with(who.channel).id, True)
         return group
 
     async def unlink(self, channel: ChannelInfo) -> None:
         _require_movable(channel)
-        await self.storage.directory.unlink(channel.id)
+        await self.storage.directory.unlink(self.rooms.mapped_with(channel).id)
 
     async def evict_outsiders(self, room: Room) -> int:
         """Unlink what was linked in from other workspaces, and return how many conversations that was."""
@@ -99,13 +99,14 @@ class GroupLinkService:
     async def _link(self, who: CommandCaller, group: Group, guest_id: str | None = None) -> None:
         if not who.channel.is_direct:
             await self.storage.group(group.id).profile.adopt_home(who.channel.workspace.id)
-        store, earlier = self.storage.group(group.id), await self.rooms.find(who.channel.id)
+        chat_id = self.rooms.mapped_with(who.channel).id
+        store, earlier = self.storage.group(group.id), await self.rooms.find(chat_id)
         if who.channel.workspace.id != group.home_id:  # an earlier invite's word does not hold for this link
-            await store.conversations.declare(who.channel.id, None)
+            await store.conversations.declare(chat_id, None)
         elif earlier and earlier.is_home:  # to its members it is the same place, so their refusal moves with it
             for member in await earlier.store.members.opted_out():
                 await store.members.opt_out(member, who.at)
-        await self.storage.directory.map(who.channel.id, group, who.at, guest_id=guest_id)
+        await self.storage.directory.map(chat_id, group, who.at, guest_id=guest_id)
         await self.rooms.resolve_or_map(who.channel)
 
     async def _may_visit(self, who: CommandCaller, group: Group) -> bool:

@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING, cast
 
 from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from bot.plugins.platform_spec import PlatformContext, PlatformSettings, PlatformSpec, PlatformTransport, Variable
+from bot.plugins.text_platform import TextPlatform, spec_of
 from init.environment import Environment
+from locales import SetupError
 
 if TYPE_CHECKING:
     from init.platforms.supervisor import BotContext
+
+TELEGRAM_VARIABLES = (
+    Variable("TELEGRAM_TOKEN", "telegram.operator.ask_token", is_secret=True),
+    Variable("TELEGRAM_API_BASE", default="https://api.telegram.org"),
+)
 
 
 def built_in_platforms(environment: Environment) -> list[PlatformSpec]:
@@ -29,9 +36,24 @@ def built_in_platforms(environment: Environment) -> list[PlatformSpec]:
     shards = sorted(environment.shard_ids or range(environment.shard_count or 1))
     return [
         declare("discord", "DISCORD_TOKEN", connections=[f"discord shard {shard}" for shard in shards]),
+        PlatformSpec(
+            "telegram",
+            lambda context: spec_of(_telegram()).transport(context),
+            lambda settings: _telegram().check(settings),
+            TELEGRAM_VARIABLES,
+            recent_senders=lambda settings: _telegram().recent_senders(settings),
+        ),
         declare("whatsapp_device", is_set_up=WhatsAppSessionFiles(environment.data_dir).was_paired),
         declare(
             "whatsapp_cloud", "WHATSAPP_TOKEN", "WHATSAPP_PHONE_ID", "WHATSAPP_APP_SECRET", "WHATSAPP_VERIFY_TOKEN"
         ),
         declare("matrix", "MATRIX_HOMESERVER", "MATRIX_TOKEN"),
     ]
+
+
+def _telegram() -> type[TextPlatform]:
+    try:
+        from bot.platforms.telegram.platform import TelegramPlatform
+    except ModuleNotFoundError:
+        raise SetupError("telegram.operator.no_extra") from None
+    return TelegramPlatform

@@ -6,14 +6,17 @@ import secrets
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from bot.core.platform.errors import PlatformError
+from bot.core.transcript import one_line
 from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
-from bot.plugins.platform_spec import PlatformSpec
+from bot.plugins.platform_spec import PlatformSettings, PlatformSpec
 from init.platforms import discord, whatsapp_cloud
 from init.setup.prompts import BackPressed, TerminalPrompter
 from init.setup.settings import SetupSettings, environment_of, require_portable
 from init.subcommands import whatsapp
 from locales import SetupError
 
+LOOK_AGAIN = "again"
 DEFAULT_PORT = "8080"
 PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{6,14}")
 
@@ -43,26 +46,51 @@ class PlatformSetupStep:
 
     async def _declared(self, spec: PlatformSpec) -> None:
         """Ask for the variables that a platform has declared, and for an owner, who alone can enable a chat there."""
-        settings, prompter, title = self._settings, self._prompter, spec.shown(self._texts)
+        settings, prompter, texts, title = self._settings, self._prompter, self._texts, spec.shown(self._texts)
         answers = {"HTTP_PORT": settings.in_effect("HTTP_PORT")["HTTP_PORT"] or DEFAULT_PORT} if spec.needs_port else {}
+        if (steps := f"setup.{spec.name}.steps") in texts.templates:
+            prompter.say(texts(steps))
         for each in (each for each in spec.variables if each.about):
+            question = texts(each.about) if each.about in texts.templates else each.about
             present = settings.stored(each.name) or each.default or ""
             if each.is_secret:
-                answers[each.name] = await prompter.secret(each.about, present)
+                answers[each.name] = await prompter.secret(question, present)
             else:
-                answers[each.name] = await prompter.text(each.about, present, is_optional=each.default is not None)
-        owners = settings.stored("OWNER_IDS")
-        if typed := await prompter.text(self._texts("platforms.ask_owner", name=title), is_optional=True):
-            owner = f"{spec.name}:{typed.removeprefix(f'{spec.name}:')}"
-            answers["OWNER_IDS"] = owners if owner in owners.split(",") else f"{owners},{owner}".lstrip(",")
+                answers[each.name] = await prompter.text(question, present, is_optional=each.default is not None)
         for value in answers.values():
             require_portable(value)
         carried = settings.in_effect("DATA_DIR", "BOT_NAME", "OWNER_IDS", *(each.name for each in spec.variables))
         registry = environment_of(carried | answers).extended(carried | answers, plugins=()).registry
-        with prompter.waiting(self._texts("platforms.checking", name=title)):
-            finding = await registry.check(spec, self._texts)
+        with prompter.waiting(texts("platforms.checking", name=title)):
+            finding = await registry.check(spec, texts)
         settings.save(answers)
         prompter.confirm(f"{title}: {finding}")
+        if owner := await self._declared_owner(spec, registry.settings(spec, texts)):
+            require_portable(owner)
+            settings.save(self._with_owner(owner))
+
+    async def _declared_owner(self, spec: PlatformSpec, settings: PlatformSettings) -> str:
+        """Few people know their own id, so where the platform can tell, they write to the bot and pick their name."""
+        prompter, texts, title = self._prompter, self._texts, spec.shown(self._texts)
+        question = texts("platforms.ask_owner_to_write" if spec.recent_senders else "platforms.ask_owner", name=title)
+        while not (typed := await prompter.text(question, is_optional=True)):
+            if not spec.recent_senders:
+                return ""
+            try:
+                with prompter.waiting(texts("platforms.checking", name=title)):
+                    senders = await spec.recent_senders(settings)
+            except PlatformError as error:
+                prompter.explain(SetupError("platforms.failed", name=title, cause=error))
+                senders = {}
+            choices = {each: f"{one_line(name)}, {each}" for each, name in senders.items()}
+            choices |= {LOOK_AGAIN: texts("platforms.look_again"), "": texts("platforms.no_owner_now")}
+            if (chosen := await prompter.choose(texts("platforms.which_owner"), choices)) != LOOK_AGAIN:
+                return chosen
+        return f"{spec.name}:{typed.removeprefix(f'{spec.name}:')}"
+
+    def _with_owner(self, owner: str) -> dict[str, str]:
+        owners = self._settings.stored("OWNER_IDS")
+        return {} if owner in owners.split(",") else {"OWNER_IDS": f"{owners},{owner}".lstrip(",")}
 
     async def _discord(self) -> None:
         prompter, token = self._prompter, self._settings.stored("DISCORD_TOKEN")
@@ -126,10 +154,10 @@ class PlatformSetupStep:
 
     async def _ask_owner(self) -> dict[str, str]:
         """Ask for the owner's number, since only an owner can enable a WhatsApp chat from within it."""
-        owners, typed = self._settings.stored("OWNER_IDS"), ""
+        typed = ""
         self._prompter.say(self._texts("setup.whatsapp.owner_about"))
         while typed := await self._prompter.text(self._texts("setup.whatsapp.owner"), typed, is_optional=True):
             if PHONE_NUMBER.fullmatch(number := re.sub(r"[ ().-]", "", typed)):
-                return {} if number in owners.split(",") else {"OWNER_IDS": f"{owners},{number}".lstrip(",")}
+                return self._with_owner(number)
             self._prompter.explain(SetupError("whatsapp_device.pair.bad_number", typed=typed))
         return {}

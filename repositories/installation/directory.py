@@ -8,12 +8,16 @@ from repositories.audience.predicate import AccessLevel
 from repositories.db.cache import GroupCache, bump_revision
 from repositories.db.database import INSTALLATION_LOCK, DatabaseEngine, Row, Transaction, UnitOfWork
 from repositories.groups.group import GROUP_COLUMNS, Group, to_group
+from repositories.installation.chat_moves import move_chat
 from repositories.privacy.erasures import ErasureRequest, ErasureStep, advance
 from repositories.privacy.purge import empty_group
 
 MAPPING_COLUMNS = (
     "conversation_id, group_id, group_name, mapped_at, history_from, guest_id, group_home_id, is_suspended"
 )
+# The topics of a chat that stands alone have no mapping but the chat's. A server's threads may have their own.
+WITH_TOPICS = """conversation_id IN (
+    SELECT :id UNION SELECT id FROM conversations WHERE parent_id = :id AND home_id = :id)"""
 IN_FORCE = "SELECT 1 FROM mappings WHERE group_id = :group AND is_suspended = 0"
 
 
@@ -153,6 +157,15 @@ class InstallationGroupDirectory:
 
         await self._change(work, conversation_id)
 
+    async def move(self, earlier_id: str, chat_id: str) -> None:
+        """Give a chat that stands alone a new id, in its mapping and in every group that has stored some of it."""
+
+        async def work(tx: Transaction) -> list[str]:
+            return await move_chat(tx, earlier_id, chat_id)
+
+        await self._change(work, earlier_id, holding=await self.groups_with_conversation(earlier_id))
+        await self.refresh()
+
     async def rename(self, group_id: str, name: str) -> None:
         async def work(tx: Transaction) -> list[str]:
             await tx.execute("UPDATE groups SET name = :name WHERE id = :group", group=group_id, name=name)
@@ -214,7 +227,7 @@ class InstallationGroupDirectory:
 
         async def change(tx: Transaction) -> tuple[set[str], list[Row]]:
             touched, select = set(await work(tx)), f"SELECT {MAPPING_COLUMNS} FROM mappings"
-            rows = await tx.fetch(f"{select} WHERE conversation_id = :id", id=conversation_id)
+            rows = await tx.fetch(f"{select} WHERE {WITH_TOPICS}", id=conversation_id or "")
             for group_id in touched:
                 await bump_revision(tx, group_id, retracts=group_id != gaining)
                 rows += [] if conversation_id else await tx.fetch(f"{select} WHERE group_id = :id", id=group_id)
@@ -238,9 +251,9 @@ class InstallationGroupDirectory:
 
 
 async def _leave(tx: Transaction, conversation_id: str, unless_in: str = "") -> list[str]:
-    """Take a conversation out of its group, which is archived if that was its last. Return that group's id."""
+    """Take a conversation and its topics out of their group, which is archived if it has no other. Return its id."""
     params = {"id": conversation_id, "staying": unless_in}
-    which = "conversation_id = :id AND group_id <> :staying"
+    which = f"{WITH_TOPICS} AND group_id <> :staying"
     left = [group_id for (group_id,) in await tx.fetch(f"SELECT group_id FROM mappings WHERE {which}", **params)]
     await tx.execute(f"UPDATE mappings SET group_id = NULL, guest_id = NULL, is_suspended = 0 WHERE {which}", **params)
     for group_id in left:

@@ -36,16 +36,22 @@ class MediaRepository(GroupRepository):
 
     async def add(self, conversation_id: str, platform_id: str, data: bytes) -> None:
         """Keep a file that needs no fetching, provided that its message was stored."""
+        if file_id := await self.add_source(conversation_id, platform_id, None):
+            await self.keep(file_id, data)
+
+    async def add_source(self, conversation_id: str, platform_id: str, source: str | None) -> str | None:
+        """Note where a message's file is to be had. Return the file's id, unless there is no such message."""
         file_id = secrets.token_hex(8)
-        if await self._db.execute(
-            f"""INSERT INTO media (group_id, id, message_seq)
-                SELECT :group, :id, seq FROM messages WHERE {HERE} AND platform_id = :message
+        is_added = await self._db.execute(
+            f"""INSERT INTO media (group_id, id, message_seq, source_id)
+                SELECT :group, :id, seq, :source FROM messages WHERE {HERE} AND platform_id = :message
                 ON CONFLICT DO NOTHING""",
             id=file_id,
+            source=source,
             conversation=conversation_id,
             message=platform_id,
-        ):
-            await self.keep(file_id, data)
+        )
+        return file_id if is_added else None
 
     async def read(self, conversation_id: str, platform_id: str) -> bytes | None:
         rows = await self._db.fetch(

@@ -44,6 +44,17 @@ class TimelineRepository(GroupRepository):
         """Store a message. Return its own disposition, or else the reason why it was not stored."""
         return await self._db.write(lambda tx: append_message(tx, message))
 
+    async def thread_with(self, parent_id: str, platform_id: str) -> str | None:
+        """Return the id of the conversation's thread that has this message, if one does."""
+        has_it = "WHERE group_id = :group AND conversation_id = c.id AND platform_id = :id"
+        rows = await self._db.fetch(
+            f"""SELECT id FROM conversations c WHERE group_id = :group AND parent_id = :parent
+                AND (EXISTS (SELECT 1 FROM messages {has_it}) OR EXISTS (SELECT 1 FROM reply_parts {has_it}))""",
+            parent=parent_id,
+            id=platform_id,
+        )
+        return rows[0][0] if rows else None
+
     async def edit(self, conversation_id: str, platform_id: str, text: str, edited_at: int) -> list[str]:
         """Apply an edit. Return the kinds of the saved items that it removed, so the author can be told.
 

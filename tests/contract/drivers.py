@@ -21,6 +21,7 @@ from tests.support.discord_objects import SEND_POLLS
 from tests.support.graph import FakeCloud
 from tests.support.homeserver import BEN, CLEO, OLGA, FakeHomeserver
 from tests.support.pigeon import PLATFORM, FakePigeon, plugin_of
+from tests.support.telegram import FakeTelegram
 
 NAMES = ("Olga", "Ben", "Cleo")
 MATRIX_POLL = "org.matrix.msc3381.poll"
@@ -418,6 +419,102 @@ class Matrix(Driver):
 
     async def reply_to_the_file(self, chat, who, text):
         await self.say(chat, who, text, reply_to=next(filter(self.far.file_in, chat.sent)))
+
+
+class Telegram(Driver):
+    """Its chats are supergroups in which the bot is an admin. Everyone has written to the bot directly."""
+
+    longest_message = 4096
+
+    async def set_up(self, monkeypatch):
+        self.far, self._answers = await FakeTelegram(self.world).start(), []
+        self.people = {name: self.far.user(name) for name in NAMES}
+        for each in self.people.values():
+            self.far.private(each).members.append(self.far.bot)
+        self.world.more_variables |= self.far.variables | {"OWNER_IDS": f"telegram:{self.people['Olga'].id}"}
+        self.far.skip_pauses(monkeypatch)
+
+    async def tear_down(self):
+        await self.far.runner.cleanup()
+        assert self.far.api.violations == []
+
+    async def settle(self):
+        await self.far.settle()
+
+    async def open(self, name, *, link=None, kind="supergroup"):
+        chat = self.far.group(name, self.people.values(), kind)
+        self.far.set_status(chat, self.far.bot, "administrator")
+        answer = await self.command(chat, "Olga", f"group link {link}" if link else f"group create {name}")
+        assert "now belongs to" in answer
+        return chat
+
+    async def say(self, chat, who, text, **more):
+        message = self.far.say(chat, self.people[who], text, **more)
+        await self.settle()
+        return message
+
+    async def command(self, chat, who, name, /, **options):
+        return await self.answer_to(chat, who, _line(name, options))
+
+    async def answer_to(self, chat, who, line, **more):
+        before = {each: len(each.messages) for each in (chat, self.far.private(self.people[who]))}
+        await self.say(chat, who, line, **more)
+        answers = [each for place, count in before.items() for each in place.messages[count:] if each.is_bots]
+        self._answers += answers
+        return "\n".join(each.markdown for each in answers)
+
+    async def reply_to_the_bot(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=chat.sent[-1])
+
+    async def edit(self, chat, who, message, text):
+        self.far.edit(message, text)
+        await self.settle()
+
+    async def delete(self, chat, who, message):
+        """Telegram reports no deletion, so this is what its people are told to do."""
+        await self.answer_to(chat, who, "/forget", reply_to=message)
+
+    async def react(self, chat, who, message, emoji):
+        self.far.react(message, self.people[who], emoji)
+        await self.settle()
+
+    async def unreact(self, chat, who, message, emoji):
+        self.far.react(message, self.people[who])
+        await self.settle()
+
+    def polls(self, chat):
+        return [each for each in chat.sent if "poll" in each.json]
+
+    async def vote(self, chat, who, number, label):
+        self.far.vote(self.polls(chat)[-1], self.people[who], number - 1)
+        await self.settle()
+
+    async def redeliver(self, message):
+        self.far.emit("message", message.json)
+        await self.settle()
+
+    def replies(self, chat):
+        return [each.markdown for each in chat.sent if "text" in each.json and each not in self._answers]
+
+    def files(self, chat):
+        return [(each.markdown, each.file) for each in chat.sent if each.file]
+
+    def private_texts(self, who):
+        return self.far.private(self.people[who]).shown
+
+    def private_files(self, who):
+        return [data for _, data in self.files(self.far.private(self.people[who]))]
+
+    async def send_picture(self, chat, who, text, data):
+        self.far.send_file(chat, self.people[who], "photo", data, text)
+        await self.settle()
+
+    async def send_with_command(self, chat, who, name, file, **options):
+        self.far.send_file(chat, self.people[who], "document", file.data, _line(name, options), file_name=file.name)
+        await self.settle()
+
+    async def reply_to_the_file(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=next(each for each in chat.sent if each.file))
 
 
 class Pigeon(Driver):

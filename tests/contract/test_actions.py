@@ -6,7 +6,7 @@ import pytest
 
 from bot.commands.framework.call import Reply
 from tests.actions.support import ARCHIVE, PICTURE, PNG, VOICE, Look, Share, answer_status_with
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Terminal
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Telegram, Terminal
 from tests.contract.test_conversations import everywhere, on_built_in_platforms, on_built_in_services
 from tests.support.model import Calls, Gate
 
@@ -29,6 +29,7 @@ def begin(start, kind):
         (LinkedDevice, {"react"}, {"react"}),
         (CloudApi, set(), {"pin_message"}),
         (Matrix, {"react"}, {"react"}),
+        (Telegram, {"react"}, {"react"}),
         (Terminal, set(), set()),
     ],
 )

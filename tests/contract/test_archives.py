@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Telegram
 from tests.support.discord_objects import File
 from tests.support.model import Calls
 from tests.transfer.archives import entries, lines
 
 
-@pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix])
+@pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram])
 async def test_an_admins_export_has_everything_and_brings_it_back(on, chat):
     await on.say(chat, "Cleo", "@bot the ferry leaves at nine")
     await on.command(chat, "Cleo", "memory add", text="Tickets cost five")
@@ -30,7 +30,7 @@ async def test_an_admins_export_has_everything_and_brings_it_back(on, chat):
     assert "They chose the early ferry." in await on.command(chat, "Olga", "scene show")
 
 
-@pytest.mark.parametrize("kind", [Discord, LinkedDevice, Matrix])
+@pytest.mark.parametrize("kind", [Discord, LinkedDevice, Matrix, Telegram])
 async def test_a_typo_mended_keeps_a_fact_and_a_changed_date_removes_it_with_a_word(on, chat, model):
     model.will(Calls("remember", {"text": "Dad's birthday is 14 March"}))
     message = await on.say(chat, "Ben", "Kith, remeber that Dad's birthday is 14 March")

@@ -5,15 +5,15 @@ import re
 
 import pytest
 
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Pigeon, Terminal
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Pigeon, Telegram, Terminal
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Gate, Refuses
 
-everywhere = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Pigeon, Terminal])
-on_chat_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Pigeon])
+everywhere = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram, Pigeon, Terminal])
+on_chat_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram, Pigeon])
 # Pigeon, the manual's example of a plugin's platform, has no files, reactions, topics or list of members.
-on_built_in_platforms = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Terminal])
-on_built_in_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix])
+on_built_in_platforms = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram, Terminal])
+on_built_in_services = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram])
 
 
 @everywhere

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Telegram
 
 QUESTION = "what about the ferry, the ban and the party?"
 IN_THE_OPEN_CHANNEL = ("the ferry leaves at nine", "Ferry tickets cost five")
@@ -16,7 +16,7 @@ def known(prompt):
     return {words for words in (*IN_THE_OPEN_CHANNEL, *IN_THE_HIDDEN_CHANNEL, *ON_WHATSAPP) if words in prompt}
 
 
-@pytest.mark.parametrize("transport", [LinkedDevice, CloudApi, Matrix])
+@pytest.mark.parametrize("transport", [LinkedDevice, CloudApi, Matrix, Telegram])
 @pytest.mark.parametrize("audience", ["restricted", "open"])
 async def test_linked_chats_share_just_what_the_audience_rule_allows(start, stage, transport, audience):
     discord, whatsapp = await start(Discord, transport)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Terminal
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Telegram, Terminal
 from tests.personas.troupe import PROMPTS, own_lines, speaker
 from tests.support.discord_objects import MANAGE_WEBHOOKS
 from tests.support.model import Gate
@@ -32,7 +32,7 @@ def lines(on, chat):
     return "\n".join(on.replies(chat)).replace("*", "").splitlines()
 
 
-@pytest.mark.parametrize("kind", [WithWebhooks, Discord, LinkedDevice, CloudApi, Terminal])
+@pytest.mark.parametrize("kind", [WithWebhooks, Discord, LinkedDevice, CloudApi, Terminal, Telegram])
 async def test_three_personas_answer_in_order_and_each_sees_those_before_it(on, chat, troupe, model):
     for words in ("Soup.\nPia: I agree.", "Squawk.", "Rum."):
         model.will(words)

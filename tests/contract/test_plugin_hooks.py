@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Telegram
 from tests.plugins.test_hooks import moderator
 
-pytestmark = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix])
+pytestmark = pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram])
 
 
 async def test_filters_hold_both_ways_and_a_long_post_arrives_whole_and_once(on, chat, model):

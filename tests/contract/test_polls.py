@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.contract.drivers import Discord, LinkedDevice, Matrix
+from tests.contract.drivers import Discord, LinkedDevice, Matrix, Telegram
 from tests.contract.test_conversations import everywhere, on_built_in_services
 from tests.support.model import Calls, Gate
 
@@ -57,7 +57,7 @@ async def test_each_reaction_counts_once_until_it_is_taken_back_or_its_member_op
     assert COUNTS not in await on.prompt(chat)
 
 
-@pytest.mark.parametrize("kind", [Discord, LinkedDevice, Matrix])
+@pytest.mark.parametrize("kind", [Discord, LinkedDevice, Matrix, Telegram])
 async def test_neither_a_crash_nor_a_retry_doubles_a_poll(on, chat, model):
     async def retry_with(*calls):
         for each in (*calls, "Again."):

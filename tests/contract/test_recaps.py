@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from tests.contract.drivers import CloudApi, LinkedDevice, Terminal
+from tests.contract.drivers import CloudApi, LinkedDevice, Telegram, Terminal
 
 
-@pytest.mark.parametrize("kind", [LinkedDevice, CloudApi, Terminal])
+@pytest.mark.parametrize("kind", [LinkedDevice, CloudApi, Terminal, Telegram])
 async def test_a_form_becomes_a_line_to_type(on, chat):
     await on.say(chat, "Ben", "@bot the ferry leaves at nine")
     await on.command(chat, "Ben", "recap edit", message="2", text="Ferry at nine.")

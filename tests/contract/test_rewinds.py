@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Terminal
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Telegram, Terminal
 from tests.support.model import Calls
 
 
-@pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Terminal])
+@pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram, Terminal])
 async def test_a_rewind_hides_what_followed_until_it_is_undone_after_a_restart(on, chat, model, kind):
     model.will("The door is shut.")
     await on.say(chat, "Ben", "@bot I look around")

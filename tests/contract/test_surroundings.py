@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bot.core.clock import HOUR
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Telegram
 from tests.contract.test_conversations import everywhere, on_built_in_services
 from tests.support.homeserver import BEN, OLGA
 
@@ -20,7 +20,7 @@ async def set_topic(on, chat, text):
         on.far.set_state(chat, "m.room.topic", {"topic": text})
     else:
         chat.description = text
-        on.world.clock.advance(HOUR) if isinstance(on, CloudApi) else on._far.announce_change(chat)
+        on.world.clock.advance(HOUR) if isinstance(on, CloudApi | Telegram) else on._far.announce_change(chat)
     await on.settle()
 
 
@@ -30,6 +30,8 @@ async def set_admin(on, chat, is_admin):
         chat.server.admins = {on.world.ben} if is_admin else set()
     elif isinstance(on, Matrix):
         on.far.set_state(chat, "m.room.power_levels", {"users": {OLGA: 100, BEN: 50 * is_admin}})
+    elif isinstance(on, Telegram):
+        on.far.set_status(chat, on.people["Ben"], "administrator" if is_admin else "member")
     else:
         chat.admins = [on._people["Ben"]] * is_admin
         on._far.announce_change(chat)
@@ -62,7 +64,7 @@ async def test_a_thread_has_its_channels_name_and_topic(on, chat):
     assert re.search(r"thread in the channel 'general'.*\n.*Holiday plans", prompt)
 
 
-@pytest.mark.parametrize("kind", [Discord, LinkedDevice, Matrix])
+@pytest.mark.parametrize("kind", [Discord, LinkedDevice, Matrix, Telegram])
 async def test_only_admins_who_speak_are_named_and_only_while_they_are_admins(on, chat):
     await set_admin(on, chat, True)
     assert "Admins among" not in await on.prompt(chat)

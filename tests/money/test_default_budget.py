@@ -4,7 +4,7 @@ import pytest
 
 from bot.core.clock import DAY, HOUR, system_clock
 from tests.contract.conftest import start  # noqa: F401
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Telegram
 from tests.money.test_budgets import _early_in_a_month, ask  # noqa: F401
 from tests.support.model import Reports
 from tests.support.process import kith
@@ -103,7 +103,7 @@ async def test_an_alert_that_cannot_be_sent_is_logged_and_tried_again_later(worl
     assert len(await alerts(world)) == 1
 
 
-@pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix])
+@pytest.mark.parametrize("kind", [Discord, LinkedDevice, CloudApi, Matrix, Telegram])
 async def test_on_every_platform_the_owner_hears_in_private_and_each_asker_in_the_chat(stage, start, kind):  # noqa: F811
     stage.more_variables["BUDGET_INSTALLATION"] = "$1/day"
     [on] = await start(kind)

@@ -1,12 +1,13 @@
 """The manual's provider, import format and platform. The platform also runs through tests/contract."""
 
+import asyncio
 import json
 
 import httpx
 import pytest
 from aiohttp import web
 
-from bot.plugins import CommandCaller, Member, Plugin, Role, TextPlatform, Variable
+from bot.plugins import IncomingMessage, Member, Plugin, Role, TextPlatform, Variable
 from init.environment import Environment, load_environment
 from locales import SetupError
 from tests.contract.drivers import Pigeon
@@ -186,9 +187,18 @@ async def test_a_webhook_is_mounted_counts_for_health_and_speaks_for_no_other_pl
         async def webhook(self, request, inbox):
             with pytest.raises(ValueError, match="must begin with 'hook:'"):
                 await inbox.deleted("discord:1", ["2"])
-            caller = CommandCaller(self.channel(1, "One"), Member(await request.text(), "Olga"), Role.OWNER, 1)
-            seen.append(inbox.command_menu())
-            return web.Response(text=(await inbox.run_command(caller, "/group create One")).text)
+            who, answer = await request.text(), asyncio.get_running_loop().create_future()
+
+            async def acknowledge(reply):
+                answer.set_result(reply.text)
+                return True
+
+            now, line = self.context.clock(), "/group create One"
+            await inbox.pressed(
+                IncomingMessage(self.channel(1, "One"), who, Member(who, "Olga"), line, now, Role.OWNER), acknowledge
+            )
+            seen.append(inbox.command_menus(Role.MEMBER)[None])
+            return web.Response(text=await answer)
 
     port = free_port()
     await stage.start(plugins=[plugin], HOOK_SECRET="x", HTTP_PORT=port, OWNER_IDS="hook:olga")

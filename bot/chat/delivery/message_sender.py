@@ -9,7 +9,7 @@ from bot.core.formatting.splitting import split_message
 from bot.core.messages import platform_of
 from bot.core.platform.actions import LONGEST_CAPTION
 from bot.core.platform.errors import MessageNotSent, PlatformUnavailable
-from bot.core.platform.protocol import Platform, PlatformTraits
+from bot.core.platform.protocol import Button, Platform, PlatformTraits
 from tools import OutgoingFile
 
 
@@ -20,12 +20,23 @@ class StandaloneMessageSender:
     platforms: Mapping[str, Platform]
     retry_seconds: Sequence[float]
 
-    async def post(self, conversation_id: str, markdown: str, *, key: str, reply_to: str | None = None) -> None:
-        """Post the text, in as many messages as it takes. Raises `PlatformError`."""
+    async def post(
+        self,
+        conversation_id: str,
+        markdown: str,
+        *,
+        key: str,
+        reply_to: str | None = None,
+        buttons: Sequence[Button] = (),
+    ) -> None:
+        """Post the text, in as many messages as it takes, with the buttons under the last. Raises `PlatformError`."""
         platform = self.platforms[platform_of(conversation_id)]
-        for position, part in enumerate(split_message(platform.format(markdown), platform.traits.message_length)):
-            quoted = None if position else reply_to
-            send = partial(platform.send, conversation_id, part, key=f"{key}-{position}", reply_to=quoted)
+        parts = split_message(platform.format(markdown), platform.traits.message_length)
+        for position, part in enumerate(parts):
+            quoted, under = None if position else reply_to, buttons if position == len(parts) - 1 else ()
+            send = partial(
+                platform.send, conversation_id, part, key=f"{key}-{position}", reply_to=quoted, buttons=under
+            )
             await send_with_retries(send, self.retry_seconds, platform.traits)
 
     async def post_file(

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +18,7 @@ from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, CommandCaller, IncomingMessage
 from bot.core.platform.errors import PlatformError
-from bot.core.platform.protocol import TextCommandPlatform
+from bot.core.platform.protocol import Button, TextCommandPlatform
 from bot.core.rate_limiter import RateLimiter
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
@@ -38,6 +38,7 @@ EDIT_WINDOW = 15 * MINUTE
 ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS = 5, 10  # in a minute
 SEEN_CHAT_LIFETIME = 30 * DAY
 HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next message: think of `/privacy optout`
+Acknowledge = Callable[[Reply], Awaitable[bool]]  # returns whether it has shown the answer
 
 
 class TextPlatformInbox:
@@ -81,6 +82,11 @@ class TextPlatformInbox:
             elif room:
                 await self._admit(message, room)
 
+    async def pressed(self, platform: TextCommandPlatform, press: IncomingMessage, acknowledge: Acknowledge) -> None:
+        """Run a button's line as if it had been typed in reply to the button's message."""
+        async with self._intake.in_order(press.channel.id):
+            await self._start_command(platform, press, press, storable(press.text), None, acknowledge)
+
     async def edited(self, message: IncomingMessage) -> None:
         """Apply an edit, which has the id of the original. An edit runs no command."""
         async with self._intake.in_order(message.channel.id):
@@ -119,9 +125,8 @@ class TextPlatformInbox:
 
     async def _find_room(self, channel: ChannelInfo) -> Room | None:
         if not (room := await self._rooms.resolve_or_map(channel)):
-            await self._storage.unmapped_chats.note(
-                UnmappedChat(channel.id, channel.name, channel.is_direct, self._clock())
-            )
+            chat = self._rooms.mapped_with(channel)
+            await self._storage.unmapped_chats.note(UnmappedChat(chat.id, chat.name, chat.is_direct, self._clock()))
             log.debug("not_admitted", conversation=channel.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
         return room
 
@@ -146,6 +151,7 @@ class TextPlatformInbox:
         as_if: IncomingMessage,
         line: str,
         file: Upload | None,
+        acknowledge: Acknowledge | None = None,
     ) -> None:
         now, has_run = self._clock(), asyncio.Event()
         if message.sent_at < now - self._lifetime(line):
@@ -166,6 +172,8 @@ class TextPlatformInbox:
             caller = replace(caller, message_author_id=as_if.quoted.author.id if as_if.quoted else None)
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
+            if acknowledge and await acknowledge(reply):
+                return
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
             is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(as_if.channel.id)
             if reply.is_receipt or (is_stranger and not self._strangers.take(message.channel.id, now)):
@@ -224,7 +232,9 @@ class TextPlatformInbox:
         key = command.id
         post = partial(self._message_sender.post, chat_id, key=key, reply_to=reply_to)
         if not (file := reply.file):
-            await post(reply.as_text())
+            # A button that is pressed in another chat would run its command there.
+            has_buttons = chat_id == command.channel.id and _can_show(platform, reply.buttons)
+            await (post(reply.text, buttons=reply.buttons) if has_buttons else post(reply.as_text()))
             return
         try:
             file.must_fit(platform.largest_file)
@@ -243,3 +253,8 @@ class TextPlatformInbox:
                 await SidePost.of_file(file, "").record(
                     room, platform, message_id, bot, self._clock(), (command.author.id,)
                 )
+
+
+def _can_show(platform: TextCommandPlatform, buttons: Sequence[Button]) -> bool:
+    traits = platform.traits
+    return traits.has_buttons and all(len(each.line.encode()) <= traits.longest_button_line for each in buttons)

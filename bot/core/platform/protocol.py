@@ -26,6 +26,7 @@ class PlatformTraits:
     typing_interval: float | None = None  # seconds until the indicator needs renewing; None: it has none
     sends_once_per_key: bool = False  # a send may be repeated, because the platform drops the repeat
     has_buttons: bool = False
+    longest_button_line: int = 100  # in bytes
     redoes_in_place: bool = False  # a message of any age can be edited; otherwise each version is posted anew
     speaks_when_unmapped: bool = False
     is_by_invitation: bool = False  # any stranger can reach the bot, so only the owner or an invite enables a chat
@@ -92,4 +93,7 @@ class TextCommandPlatform(Platform, Protocol):
     largest_file: int  # in bytes, and the same in every chat
 
     def direct_chat(self, member_id: str) -> str:
-        """The id of the bot's one-to-one conversation with this person, whether or not it has begun."""
+        """The id of the bot's one-to-one conversation with this person, whether or not it has begun.
+
+        Raises `PlatformRefused` if there can be none.
+        """
