@@ -90,6 +90,7 @@ class PlatformSpec:
     title: str = ""  # without one, it is the text `operator.doctor.check.<name>`
     is_set_up: bool = False  # even though none of its variables is set
     recent_senders: Callable[[PlatformSettings], Awaitable[Mapping[str, str]]] | None = None  # names, by member id
+    needs_owner: bool = False  # `kith doctor` says so if `OWNER_IDS` has nobody there
     needs_port: bool = False
     connections: Sequence[str] = ()  # the leases that a process must hold to run it; by default one, of its name
 

@@ -193,6 +193,7 @@ def spec_of(kind: type[TextPlatform]) -> PlatformSpec:
         title=kind.title or kind.name,
         is_set_up=not kind.variables,
         recent_senders=kind.recent_senders if _overrides(kind, "recent_senders") else None,
+        needs_owner=True,
         needs_port=_overrides(kind, "webhook"),
     )
 

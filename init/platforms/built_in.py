@@ -42,6 +42,7 @@ def built_in_platforms(environment: Environment) -> list[PlatformSpec]:
             lambda settings: _telegram().check(settings),
             TELEGRAM_VARIABLES,
             recent_senders=lambda settings: _telegram().recent_senders(settings),
+            needs_owner=True,
         ),
         declare("whatsapp_device", is_set_up=WhatsAppSessionFiles(environment.data_dir).was_paired),
         declare(

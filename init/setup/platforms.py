@@ -30,11 +30,11 @@ class PlatformSetupStep:
     async def ask(self) -> None:
         own = {"discord": self._discord, "whatsapp_device": self._linked_device, "whatsapp_cloud": self._cloud_api}
         specs = self._settings.bare_environment().registry.platforms.values()
-        declared = [spec for spec in specs if any(each.about for each in spec.variables)]
-        steps: dict[str, Callable[[], Awaitable[None]]]
-        steps = {**own, **{spec.name: partial(self._declared, spec) for spec in declared}}
-        choices = {name: self._texts(f"setup.platform.{name}") for name in own}
-        choices |= {spec.name: spec.shown(self._texts) for spec in declared}
+        steps, choices = dict[str, Callable[[], Awaitable[None]]](), {}
+        for spec in (spec for spec in specs if spec.name in own or any(each.about for each in spec.variables)):
+            label = f"setup.platform.{spec.name}"
+            steps[spec.name] = own.get(spec.name) or partial(self._declared, spec)
+            choices[spec.name] = self._texts(label) if label in self._texts.templates else spec.shown(self._texts)
         choices |= {"none": self._texts("setup.platform.none")}
         while (choice := await self._prompter.choose(self._texts("setup.platform.question"), choices)) in steps:
             try:

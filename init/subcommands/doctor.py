@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal
 
+from bot.core.messages import platform_of
 from bot.plugins.platform_spec import PlatformSpec
 from init.checks.budget import check_budget
 from init.checks.mcp import check_mcp_servers
@@ -117,7 +118,10 @@ async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
 
 
 async def _platform(environment: Environment, texts: Texts, spec: PlatformSpec) -> str:
-    return await environment.registry.check(spec, texts)
+    finding = await environment.registry.check(spec, texts)
+    if spec.needs_owner and spec.name not in map(platform_of, environment.owners):
+        return f"{finding} {texts('platforms.no_owner', name=spec.shown(texts), prefix=spec.name)}"
+    return finding
 
 
 async def _no_platform(environment: Environment, texts: Texts) -> str:

@@ -436,7 +436,7 @@ class Telegram(Driver):
 
     async def tear_down(self):
         await self.far.runner.cleanup()
-        assert self.far.api.violations == []
+        assert not self.far.api.violations, self.far.api.violations
 
     async def settle(self):
         await self.far.settle()

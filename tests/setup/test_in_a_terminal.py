@@ -7,6 +7,7 @@ from tests.support import graph, pigeon
 from tests.support.env_files import read_by_all
 from tests.support.model import Gate, Refuses, Reports
 from tests.support.process import finish, spawn
+from tests.support.telegram import FakeTelegram
 
 PROVIDER, MODEL, BUDGET, PLATFORM = "Who provides", "Which model?", "How much may", "Where should Kith chat?"
 MENU, HAS_A_MODEL = "What do you want to change?", "LLM_PROVIDER=lmstudio\nLLM_MODEL=test-model\n"
@@ -149,7 +150,7 @@ async def test_the_cloud_api_is_added_to_what_is_there(stage, start_setup, tmp_p
     terminal = start_setup(WHATSAPP_API_BASE=stage.variables["WHATSAPP_API_BASE"])
 
     await terminal.answer(MENU, DOWN * 2 + ENTER)
-    await terminal.answer(PLATFORM, DOWN * 2 + ENTER)
+    await terminal.answer(PLATFORM, DOWN * 3 + ENTER)
     await terminal.answer("App secret", graph.APP_SECRET + ENTER)
     await terminal.answer("Your own number", "07700 900123" + ENTER)
     await terminal.answer("Your own number", f"{CTRL_U}+44 7700 900123{ENTER}")
@@ -175,11 +176,11 @@ async def test_a_plugins_platform_is_asked_for_by_its_variables(stage, start_set
     terminal = start_setup(PLUGINS_DIR=str(tmp_path))
 
     await terminal.answer(MENU, DOWN * 2 + ENTER)
-    await terminal.answer(PLATFORM, DOWN * 3 + ENTER)
+    await terminal.answer(PLATFORM, DOWN * 4 + ENTER)
     await terminal.answer("The server's address", far.url + ENTER)
     await terminal.answer("Token", pigeon.TOKEN + ENTER)
-    await terminal.answer("Your own user id", "olga" + ENTER)
     await terminal.sees("signed in as kith-bot")
+    await terminal.answer("Your own user id", "olga" + ENTER)
     await terminal.answer(MENU, ENTER)
 
     assert await terminal.status() == 0
@@ -188,13 +189,34 @@ async def test_a_plugins_platform_is_asked_for_by_its_variables(stage, start_set
     assert pigeon.TOKEN not in terminal.shown
 
 
+async def test_telegrams_owner_writes_to_the_bot_and_picks_their_name(stage, start_setup, tmp_path):
+    far = await FakeTelegram(stage).start()
+    far.has_privacy_mode, olga = True, far.user("Olga")
+    (tmp_path / ".env").write_text(HAS_A_MODEL)
+    terminal = start_setup(TELEGRAM_API_BASE=far.variables["TELEGRAM_API_BASE"])
+
+    await terminal.answer(MENU, DOWN * 2 + ENTER)
+    await terminal.answer(PLATFORM, DOWN + ENTER)
+    await terminal.answer("Bot token", far.variables["TELEGRAM_TOKEN"] + ENTER)
+    await terminal.sees("privacy mode is on")
+    far.say(far.private(olga), olga, "/start")
+    await terminal.answer("Send the bot a private message", ENTER)
+    await terminal.answer("Olga (@olga_tg)", ENTER)
+    await terminal.answer(MENU, ENTER)
+
+    assert await terminal.status() == 0
+    await far.runner.cleanup()
+    assert (saved(tmp_path)["OWNER_IDS"], len(far.updates)) == (f"telegram:{olga.id}", 1)
+    assert "kith run" in terminal.shown.partition("Kith is ready")[2]
+
+
 async def test_a_linked_device_is_paired(start_setup, tmp_path):
     pytest.importorskip("tests.support.linked_device", exc_type=ImportError)
     (tmp_path / ".env").write_text(HAS_A_MODEL)
     terminal = start_setup(("tests.whatsapp_device.with_a_fake_phone", "pairs"))
 
     await terminal.answer(MENU, DOWN * 2 + ENTER)
-    await terminal.answer(PLATFORM, DOWN + ENTER)
+    await terminal.answer(PLATFORM, DOWN * 2 + ENTER)
     await terminal.sees("Paired with")
     await terminal.answer("Your own number", "+447700900123" + ENTER)
     await terminal.answer(MENU, ENTER)
@@ -211,7 +233,7 @@ async def test_an_account_that_needs_a_passkey_is_told_so(start_setup, tmp_path)
     terminal = start_setup(("tests.whatsapp_device.with_a_fake_phone", "wants a passkey"))
 
     await terminal.answer(MENU, DOWN * 2 + ENTER)
-    await terminal.answer(PLATFORM, DOWN + ENTER)
+    await terminal.answer(PLATFORM, DOWN * 2 + ENTER)
     await terminal.answer(PLATFORM, CTRL_C)
 
     assert await terminal.status() == 130

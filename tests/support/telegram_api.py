@@ -1,4 +1,4 @@
-"""The Bot API of the fake Telegram. It refuses what the real one refuses, and checks each call against its description."""
+"""The Bot API of the fake Telegram. It refuses what the real one does, and checks calls against its description."""
 
 import asyncio
 import collections

@@ -8,7 +8,7 @@ FOUND = {"mention": r"(?<!\w)@[A-Za-z0-9_]{2,32}\b", "bot_command": r"(?<![\w/])
 MARKS = {"bold": "**", "italic": "_", "strikethrough": "~~", "code": "`", "pre": "```", "blockquote": ""}
 ADMIN_RIGHTS = """can_be_edited is_anonymous can_manage_chat can_delete_messages can_manage_video_chats
     can_restrict_members can_promote_members can_change_info can_invite_users can_post_stories can_edit_stories
-    can_delete_stories"""
+    can_delete_stories can_send_welcome_messages"""
 
 
 def units(text):

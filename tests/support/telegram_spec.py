@@ -6,6 +6,7 @@ import json
 from tests.support.process import ROOT
 
 PATH = ROOT.parent / "shared/data/telegram/api.json"
+ADDED_SINCE = {"can_send_welcome_messages"}  # aiogram follows a later version, and requires these
 SCALARS = {"Integer": int, "String": str, "Boolean": bool, "Float": (int, float), "InputFile": bytes}
 
 
@@ -26,7 +27,7 @@ def problems_of_call(method, parameters, result):
 
 def _field_problems(value, described, where):
     fields = {each["name"]: each for each in described.get("fields", [])}
-    problems = [f"{where} has no field {name}" for name in value.keys() - fields.keys()]
+    problems = [f"{where} has no field {name}" for name in value.keys() - fields.keys() - ADDED_SINCE]
     for name, field in fields.items():
         if name in value:
             problems += _problems(value[name], field["types"], f"{where}.{name}")

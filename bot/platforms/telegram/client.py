@@ -46,7 +46,7 @@ class ChatMigrated(PlatformRefused):
 class _GetUnparsedUpdates(GetUpdates):
     """aiogram would refuse a whole batch for one update that it cannot parse, and that batch would come for ever."""
 
-    __returning__ = list[dict[str, Any]]  # type: ignore[assignment]
+    __returning__ = list[dict[str, Any]]
 
 
 class TelegramClient:
