@@ -48,8 +48,8 @@ class BotApi:
                 raise Refused(401, "Unauthorized")
             if isinstance(fault, Refused):
                 raise fault
-            result = getattr(self, re.sub("[A-Z]", lambda big: f"_{big[0].lower()}", method))(**given)
-            result = await result if method == "getUpdates" else result
+            answer = getattr(self, re.sub("[A-Z]", lambda big: f"_{big[0].lower()}", method))(**given)
+            result = await answer if method == "getUpdates" else answer
         except Refused as refusal:
             return json_response(refusal.body, refusal.status)
         except Exception as error:

@@ -100,7 +100,7 @@ async def test_a_reply_under_way_follows_its_group_into_the_supergroup(on, far, 
     far.say(group, on.people["Ben"], "@bot when?")
     await gate.reached.wait()
     chat = far.upgrade(group)
-    gate.open()
+    gate.opened.set()
     await on.settle()
 
     assert chat.shown == ["At nine."]

@@ -23,7 +23,7 @@ async def test_a_reply_streams_into_one_message_that_answers_the_question(on, fa
     model.will("**Once upon", gate := Gate(), " a time**")
     asking = asyncio.create_task(on.say(chat, "Ben", "@bot a story"))
     await eventually(lambda: on.replies(chat))
-    gate.open()
+    gate.opened.set()
     question = await asking
 
     assert on.replies(chat) == ["**Once upon a time**"]
