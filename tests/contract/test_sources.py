@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import to_datetime
-from tests.contract.drivers import Discord, LinkedDevice, Matrix
+from tests.contract.drivers import Discord, LinkedDevice, Matrix, Telegram
 from tests.contract.test_conversations import everywhere
 from tests.contract.test_personas import WithWebhooks
 from tests.support.discord_objects import File
@@ -43,6 +43,8 @@ def credit(on, chat, said, kind):
     day = f"{to_datetime(on.world.clock(), ZoneInfo('UTC')):%Y-%m-%d}"
     if issubclass(kind, Discord):
         return f"(Cleo, [{day}](<https://discord.com/channels/{chat.server.id}/{chat.id}/{said.id}>))"
+    if kind is Telegram:
+        return f"(Cleo, [{day}](https://t.me/c/{-chat.id - 10**12}/{said.number}))"
     if kind is Matrix:
         return f"(Cleo, [{day}](<https://matrix.to/#/{chat.id}/{said['event_id']}>))"
     return f"(Cleo, {day})"

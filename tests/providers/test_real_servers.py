@@ -92,6 +92,7 @@ async def test_ollama_drops_nothing_of_a_busy_channel(stage, tmp_path):
     ollama, log, address = program("OLLAMA"), tmp_path / "log", f"http://127.0.0.1:{unused_port()}"
     variables = {"HOME": str(tmp_path), "OLLAMA_HOST": address, "OLLAMA_DEBUG": "1", "OLLAMA_NO_CLOUD": "1"}
     recipe = f'FROM {await weights()}\nTEMPLATE """{OLLAMA_TEMPLATE}"""\nPARAMETER stop <|im_end|>\n'
+    recipe += "PARAMETER temperature 0\n"  # the doctor sets none, and so small a model would sometimes garble its call
     (tmp_path / "Modelfile").write_text(recipe)
     async with running([ollama, "serve"], log, address, variables) as http:
         creating = await asyncio.create_subprocess_exec(ollama, "create", "smol", cwd=tmp_path, env=variables)
@@ -105,7 +106,7 @@ async def test_ollama_drops_nothing_of_a_busy_channel(stage, tmp_path):
         assert last.usage.prompt_tokens > 4096
         assert "truncating" not in log.read_text()
         assert re.findall(r"Operation:commit .*KvSize:(\d+)", log.read_text()) == ["8192"]  # it was loaded once
-        assert "It called a tool and took the result. Its context holds 8,192 tokens." in doctor.out
+        assert "It called a tool and took the result. Its context holds 8,192 tokens." in doctor.out, doctor.out
         assert "ollama pull" in missing.out
 
         # The log would have told: the same happens on the compatible endpoint.

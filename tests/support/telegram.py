@@ -31,7 +31,8 @@ class FakeTelegram:
         monkeypatch.setattr("bot.platforms.telegram.sender.sleep", advance)
 
     async def settle(self):
-        await eventually(lambda: not self.updates and self.api.is_polled)
+        serving = self.world._serving
+        await eventually(lambda: (serving.done() and serving.result()) or (not self.updates and self.api.waiting_polls))
         await self.world.settle()
 
     def user(self, name):

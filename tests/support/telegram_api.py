@@ -35,7 +35,7 @@ class BotApi:
     def __init__(self, far):
         self.far, self.calls, self.violations, self.menus, self.alerts = far, [], [], {}, {}
         self.faults = collections.defaultdict(list)  # by method: a `Refused` or CUT for each of its next calls
-        self.allowed_updates, self.is_polled = DEFAULT_UPDATES, False
+        self.allowed_updates, self.waiting_polls = DEFAULT_UPDATES, 0
         self.routes = [web.post("/bot{token}/{method}", self._call), web.get("/file/bot{token}/{path}", self._file)]
 
     async def _call(self, request):
@@ -84,12 +84,12 @@ class BotApi:
         far.updates[:] = [each for each in far.updates if each["update_id"] >= offset]
         if not far.updates and timeout:
             far.news.clear()
-            self.is_polled = True
+            self.waiting_polls += 1
             try:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(far.news.wait(), timeout)
             finally:
-                self.is_polled = False
+                self.waiting_polls -= 1
         return far.updates[:100]
 
     def set_my_commands(self, commands, scope, language_code=None):

@@ -22,6 +22,7 @@ class SystemPromptSource:
         names = {"home": one_line(conversation.home_name), "conversation": one_line(conversation.name)}
         kind = "direct" if conversation.is_direct else "shared"
         network = network_of(turn.platform.name)
+        kind = "thread" if conversation.parent_id and f"prompt.opening.{network}.thread" in texts.templates else kind
         network = network if f"prompt.opening.{network}.{kind}" in texts.templates else "other"  # a plugin's
         lines = [texts(f"prompt.opening.{network}.{kind}", **names)]
         if not turn.room.is_home:

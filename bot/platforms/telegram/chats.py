@@ -18,7 +18,6 @@ REMEMBERED_CHATS = 10_000
 class ChatDetails:
     """What a message does not tell of its chat."""
 
-    title: str = ""
     description: str = ""
     admin_ids: frozenset[int] = frozenset()
     auto_delete_seconds: int = 0
@@ -48,5 +47,5 @@ class ChatCache:
                 self._details[chat_id] = ChatDetails(fetched_at=now)
             else:
                 admin_ids, timer = frozenset(each.user.id for each in admins), chat.message_auto_delete_time or 0
-                self._details[chat_id] = ChatDetails(chat.title or "", chat.description or "", admin_ids, timer, now)
+                self._details[chat_id] = ChatDetails(chat.description or "", admin_ids, timer, now)
         return self.known(chat_id)

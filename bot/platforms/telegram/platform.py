@@ -137,8 +137,7 @@ class TelegramPlatform(TextPlatform):
         return {each for each in member_ids if user_id_of(each) in admin_ids}
 
     def topic(self, conversation_id: str) -> ConversationTopic:
-        details = self._chats.known((address := ChatAddress.of(conversation_id)).chat_id)
-        return ConversationTopic(details.description, details.title if address.topic_id else "")
+        return ConversationTopic(self._chats.known(ChatAddress.of(conversation_id).chat_id).description)
 
     def link(self, conversation: Conversation, message_id: str) -> str | None:
         return ChatAddress.of(conversation.id).link(message_id)
