@@ -72,17 +72,16 @@ class LoreRepository(GroupRepository):
         rows = await self._db.fetch(f"SELECT id, book_id, fields FROM lore WHERE {THIS}", id=entry_id)
         return StoredLoreEntry(*rows[0]) if rows else None
 
-    async def add(self, fields: str, book_id: str | None, name: str, persona_id: str | None = None) -> StoredLoreEntry:
+    async def add(self, fields: str, book_id: str | None, name: str) -> StoredLoreEntry:
         """Add an entry: without a `book_id`, to a new book of this name. Raises `Refusal` at the group's limits."""
         added = StoredLoreEntry(secrets.token_hex(ID_BYTES), book_id or secrets.token_hex(ID_BYTES), fields)
 
         async def work(tx: Transaction) -> None:
             await tx.execute(
-                """INSERT INTO lorebooks (group_id, id, name, persona_id, is_enabled, options, stamp)
-                   VALUES (:group, :id, :name, :persona, 1, '{}', 0) ON CONFLICT DO NOTHING""",
+                """INSERT INTO lorebooks (group_id, id, name, is_enabled, options, stamp)
+                   VALUES (:group, :id, :name, 1, '{}', 0) ON CONFLICT DO NOTHING""",
                 id=added.book_id,
                 name=name,
-                persona=persona_id,
             )
             await tx.execute(
                 """INSERT INTO lore (group_id, id, book_id, fields, position) VALUES (:group, :id, :book_id, :fields,

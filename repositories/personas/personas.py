@@ -104,16 +104,15 @@ class PersonaRepository:
 
         return await self._db.read(work)
 
-    async def put(self, persona: Persona, most: int, card: Card | None = None, avatar: bytes | None = None) -> Persona:
+    async def put(self, persona: Persona, most: int, avatar: bytes | None = None) -> Persona:
         """Add it, or change the one with its id. Raises `Refusal` if the name is taken, or there are `most` others.
 
-        Without a `card` it keeps the one that it has, and without an `avatar` too, unless its `avatar_id` is None.
+        It keeps the card that it was imported from. Without an `avatar` it keeps its own, unless `avatar_id` is None.
         """
         persona_id = persona.id or secrets.token_hex(4)
         new_avatar = secrets.token_hex(8) if avatar else None
         columns = {name: getattr(persona, name) for name in TEXTS}
         columns |= {name: _json(getattr(persona, name)) for name in LISTS}
-        card_json = None if card is None else _json(card)
 
         async def work(tx: Transaction) -> tuple[Persona, list[str]]:
             names = {each.id: each.name for each in await _load(tx)}
@@ -125,11 +124,9 @@ class PersonaRepository:
                 raise Refusal("personas.too_many", most=most)
             await tx.execute(
                 f"""INSERT INTO personas (group_id, id, card, {", ".join(columns)})
-                    VALUES (:group, :id, COALESCE(:card, '{{}}'), :{", :".join(columns)})
-                    ON CONFLICT (group_id, id) DO UPDATE
-                    SET card = COALESCE(:card, personas.card), {", ".join(f"{name} = :{name}" for name in columns)}""",
+                    VALUES (:group, :id, '{{}}', :{", :".join(columns)})
+                    ON CONFLICT (group_id, id) DO UPDATE SET {", ".join(f"{name} = :{name}" for name in columns)}""",
                 id=persona_id,
-                card=card_json,
                 **columns,
             )
             unused = await _drop_avatar(tx, persona_id) if new_avatar or not persona.avatar_id else []

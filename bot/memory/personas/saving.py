@@ -6,18 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import orjson
-
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.memory.personas.avatars import to_png
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.names import fold_name
-from repositories.personas.personas import LISTS, TEXTS, Card, Persona
+from repositories.personas.personas import LISTS, TEXTS, Persona
 from repositories.storage import GroupStore
 
 MOST_PERSONAS = 50
-LARGEST_CARD = 4 << 20
 LONGEST = {  # in characters; of a list, all its items together
     "name": LONGEST_NAME,
     "prompt": 40_000,
@@ -36,18 +33,14 @@ UNFIT_FOR_A_NAME = re.compile(r"[:：\[\]@`\x00-\x1f\x7f-\x9f]")
 WEB_ADDRESS = re.compile(r"https://[^\s/]+/\S*")
 
 
-async def save_persona(
-    store: GroupStore, persona: Persona, bot_name: str, *, card: Card | None = None, picture: bytes | None = None
-) -> Persona:
+async def save_persona(store: GroupStore, persona: Persona, bot_name: str, *, picture: bytes | None = None) -> Persona:
     """Add it, or change the one with its id, and return it as it is stored. Raises `Refusal`, and then changes nothing.
 
-    Without a `card` or a `picture`, it keeps those that it has.
+    Without a `picture`, it keeps the one that it has.
     """
     persona = validated_persona(persona, bot_name)
-    if card and len(orjson.dumps(card)) > LARGEST_CARD:
-        raise Refusal("personas.card_too_large", most=LARGEST_CARD >> 20)
     avatar = None if picture is None else await asyncio.to_thread(to_png, picture)
-    return await store.personas.put(persona, MOST_PERSONAS, card, avatar)
+    return await store.personas.put(persona, MOST_PERSONAS, avatar)
 
 
 def validated_persona(persona: Persona, bot_name: str) -> Persona:
