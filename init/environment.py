@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 LIBRARY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "DDGS_PROXY", "HF_HOME", "HF_TOKEN")
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-OPENAI_URL = "https://api.openai.com/v1"
 GRAPH_URL = "https://graph.facebook.com/v23.0"
 BRAVE_URL = "https://api.search.brave.com/res/v1"
 FOLDERS = ("data_dir", "plugins_dir")  # the settings that say where the plugins are

@@ -1,7 +1,8 @@
-"""Encrypts secrets for the database. They go in columns named `sealed_*`, which an export leaves out."""
+"""Encrypts or hashes secrets for the database. Encrypted ones go in `sealed_*` columns, which an export leaves out."""
 
 import base64
 import contextlib
+import hashlib
 import logging
 import os
 import secrets
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from locales import Refusal
+from repositories.db.database import storable
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -18,6 +20,11 @@ log = logging.getLogger(__name__)
 KEY_FILE = "secret.key"
 SHORTEST_KEY = 32  # characters
 NONCE_BYTES = 12
+
+
+def secret_digest(secret: str) -> str:
+    """Hash a token or a code, which only has to be recognised. It is random, so it needs no salt or slow hash."""
+    return hashlib.sha256(storable(secret).encode()).hexdigest()
 
 
 class SecretVault:

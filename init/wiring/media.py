@@ -11,8 +11,9 @@ from pydantic import SecretStr
 
 from bot.config.images import IMAGE_NEGATIVE_TAGS, IMAGE_TAGS
 from bot.providers.account import ProviderAccount
+from bot.providers.compatible import OPENAI_URL
 from bot.providers.transcription import Transcriber
-from init.environment import OPENAI_URL, Environment
+from init.environment import Environment
 from init.wiring.http import LazyClient
 from init.wiring.spending import image_rate, video_rate, voice_rate
 from locales import SetupError, Texts

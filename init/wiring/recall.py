@@ -10,8 +10,9 @@ from pydantic import SecretStr
 from bot.core.clock import Clock, system_clock
 from bot.memory.documents.search import DocumentSearch
 from bot.memory.recall.service import RecallService
+from bot.providers.compatible import OPENAI_URL
 from bot.providers.streaming import ModelEndpoint
-from init.environment import OPENAI_URL, Environment
+from init.environment import Environment
 from init.wiring.spending import embedding_rate, make_meter
 from locales import SetupError
 

@@ -1,11 +1,11 @@
 """Stores the HTTP API's bearer tokens, each bound to one group. Only their hashes are kept."""
 
-import hashlib
 import secrets
 from dataclasses import dataclass
 
-from repositories.db.database import Database, Row, storable
+from repositories.db.database import Database, Row
 from repositories.db.scope import GroupRepository
+from repositories.vault import secret_digest
 
 PREFIX = "kith_"  # so that a scanner for leaked secrets can know one
 TOKENS = "SELECT id, group_id, name, is_read_only, created_at FROM api_tokens"
@@ -33,7 +33,7 @@ class ApiTokenRepository(GroupRepository):
             """INSERT INTO api_tokens (id, group_id, secret_hash, name, is_read_only, created_at)
                VALUES (:id, :group, :hash, :name, :is_read_only, :now)""",
             id=token.id,
-            hash=_digest(secret),
+            hash=secret_digest(secret),
             name=name,
             is_read_only=int(is_read_only),
             now=now,
@@ -55,13 +55,8 @@ class InstallationApiTokenRepository:
     _db: Database
 
     async def find(self, secret: str) -> ApiToken | None:
-        rows = await self._db.fetch(f"{TOKENS} WHERE secret_hash = :hash", hash=_digest(secret))
+        rows = await self._db.fetch(f"{TOKENS} WHERE secret_hash = :hash", hash=secret_digest(secret))
         return _to_token(rows[0]) if rows else None
-
-
-def _digest(secret: str) -> str:
-    """Hash a secret. With 256 random bits, it needs neither salt nor a slow hash."""
-    return hashlib.sha256(storable(secret).encode()).hexdigest()
 
 
 def _to_token(row: Row) -> ApiToken:

@@ -1,12 +1,12 @@
 """Stores the one-time codes that link a conversation to a group. Only their hashes are kept."""
 
-import hashlib
 import secrets
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from repositories.db.database import Database
 from repositories.db.scope import GroupRepository
+from repositories.vault import secret_digest
 
 ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # nothing that looks like something else
 CODE_GROUPS, GROUP_LENGTH = 3, 4
@@ -57,4 +57,4 @@ def new_code() -> str:
 
 
 def code_digest(code: str) -> str:
-    return hashlib.sha256("".join(filter(ALPHABET.__contains__, code.upper())).encode()).hexdigest()
+    return secret_digest("".join(filter(ALPHABET.__contains__, code.upper())))

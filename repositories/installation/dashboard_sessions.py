@@ -1,11 +1,11 @@
 """Stores who is signed in to the dashboard. It is installation-wide, as the owner has no group."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from repositories.db.database import Database, Transaction, storable
+from repositories.db.database import Database, Transaction
 from repositories.records import Member, Role
+from repositories.vault import secret_digest
 
 MOST_SESSIONS_EACH = 5
 
@@ -49,7 +49,7 @@ class InstallationSessionRepository:
                 """INSERT INTO dashboard_sessions
                        (secret_hash, group_id, member_id, member_name, role, conversation_id, signature, expires_at)
                    VALUES (:hash, :group, :member, :name, :role, :conversation, :signature, :expires_at)""",
-                hash=_digest(secret),
+                hash=secret_digest(secret),
                 group=admin.group_id if admin else None,
                 member=member_id,
                 name=admin.member.name if admin else "",
@@ -65,7 +65,7 @@ class InstallationSessionRepository:
         for group_id, member_id, name, role, conversation_id, signature in await self._db.fetch(
             """SELECT group_id, member_id, member_name, role, conversation_id, signature FROM dashboard_sessions
                WHERE secret_hash = :hash AND expires_at > :now""",
-            hash=_digest(secret),
+            hash=secret_digest(secret),
             now=now,
         ):
             if group_id is None:
@@ -75,14 +75,10 @@ class InstallationSessionRepository:
         return None
 
     async def remove(self, secret: str) -> None:
-        await self._db.execute("DELETE FROM dashboard_sessions WHERE secret_hash = :hash", hash=_digest(secret))
+        await self._db.execute("DELETE FROM dashboard_sessions WHERE secret_hash = :hash", hash=secret_digest(secret))
 
     async def remove_all(self) -> None:
         await self._db.execute("DELETE FROM dashboard_sessions")
 
     async def expire(self, now: int) -> None:
         await self._db.execute("DELETE FROM dashboard_sessions WHERE expires_at <= :now", now=now)
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(storable(secret).encode()).hexdigest()

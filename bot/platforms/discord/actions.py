@@ -17,7 +17,7 @@ from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.identity import snowflake
-from bot.platforms.discord.rest import request
+from bot.platforms.discord.rest import NO_PINGS, request
 from repositories.groups.conversations import Conversation
 from repositories.messages.media import MediaRepository
 from repositories.records import Poll, Role
@@ -110,7 +110,7 @@ class DiscordActions(PlatformActions):
 
     async def _post(self, conversation_id: str, key: str, **message: Any) -> str:
         channel = self._client.get_partial_messageable(snowflake(conversation_id))
-        sending = channel.send(**message, nonce=key, allowed_mentions=discord.AllowedMentions.none())
+        sending = channel.send(**message, nonce=key, allowed_mentions=NO_PINGS)
         return str((await request(sending, UPLOAD_SECONDS)).id)
 
     async def _member(self, guild: discord.Guild, member_id: str) -> discord.Member | None:

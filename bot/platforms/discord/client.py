@@ -15,6 +15,7 @@ from bot.core.messages import ChannelInfo
 from bot.platforms.discord.identity import qualified, to_channel_info
 from bot.platforms.discord.member_cache import DiscordMemberCache
 from bot.platforms.discord.permissions import DiscordPermissionSnapshot
+from bot.platforms.discord.rest import NO_PINGS
 from bot.platforms.discord.translate import DiscordMessageTranslator, with_forwarded_mentions
 from locales import SetupError
 
@@ -88,7 +89,7 @@ class DiscordClient(discord.AutoShardedClient):
             max_messages=None,
             member_cache_flags=discord.MemberCacheFlags.none(),
             chunk_guilds_at_startup=False,
-            allowed_mentions=discord.AllowedMentions.none(),
+            allowed_mentions=NO_PINGS,
         )
         state = self._connection
         state.parsers["MESSAGE_CREATE"] = lambda data: state.parse_message_create(with_forwarded_mentions(data))

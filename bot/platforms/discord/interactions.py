@@ -25,6 +25,7 @@ from bot.platforms.discord.forms import fits_in_modal, submitted_values, to_moda
 from bot.platforms.discord.identity import qualified, role_ids, to_channel_info, to_member
 from bot.platforms.discord.options import option_value
 from bot.platforms.discord.platform import MESSAGE_LENGTH
+from bot.platforms.discord.rest import NO_PINGS
 from bot.platforms.discord.slash import menu_entries
 from locales import Catalog, Refusal
 
@@ -33,7 +34,6 @@ DEFER_AFTER_SECONDS = 1.5  # Discord wants a first response within three
 MOST_CHOICES, LONGEST_CHOICE = 25, 100
 LOADING = "loading"  # in `Interaction.extras`: the deferral has yet to be edited into a message
 PLACEHOLDER = "placeholder"  # in `Interaction.extras`: the deferral has become a message, which is not the answer
-NOBODY = discord.AllowedMentions.none()
 
 
 class DiscordInteractionHandler:
@@ -158,7 +158,7 @@ async def _edit_original(interaction: discord.Interaction, **message: Any) -> No
 
 
 async def _show_placeholder(interaction: discord.Interaction, text: str) -> None:
-    await _edit_original(interaction, content=text, allowed_mentions=NOBODY)
+    await _edit_original(interaction, content=text, allowed_mentions=NO_PINGS)
     interaction.extras[PLACEHOLDER] = True
 
 
@@ -199,7 +199,7 @@ async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], c
 async def _show(interaction: discord.Interaction, reply: Reply) -> None:
     parts = split_message(reply.text, MESSAGE_LENGTH) or [""]
     for number, part in enumerate(parts, 1):
-        message: dict[str, Any] = {"content": part, "allowed_mentions": NOBODY}
+        message: dict[str, Any] = {"content": part, "allowed_mentions": NO_PINGS}
         if reply.buttons and number == len(parts):
             message["view"] = to_view(reply.buttons)
         if reply.file and number == len(parts):

@@ -21,7 +21,7 @@ from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.history import DiscordHistory
 from bot.platforms.discord.identity import NAME, is_account, is_masked, qualified, snowflake
 from bot.platforms.discord.permissions import fetch_role_ids, to_reader
-from bot.platforms.discord.rest import request
+from bot.platforms.discord.rest import NO_PINGS, request
 from bot.platforms.discord.roles import DiscordRoleAndParentLookup
 from bot.platforms.discord.webhook_sender import PostableChannel, sender_in
 from bot.platforms.discord.webhooks import DiscordWebhookManager
@@ -114,9 +114,7 @@ class DiscordPlatform:
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         message = self._channel(conversation_id).get_partial_message(int(message_id))
-        await request(
-            message.edit(content=text, view=to_view(buttons), allowed_mentions=discord.AllowedMentions.none())
-        )
+        await request(message.edit(content=text, view=to_view(buttons), allowed_mentions=NO_PINGS))
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
         with contextlib.suppress(MessageGone):
@@ -163,9 +161,7 @@ class DiscordPlatform:
 async def _post(
     channel: discord.PartialMessageable, text: str, key: str, reply_to: str | None, buttons: Sequence[Button]
 ) -> discord.Message:
-    send = partial(
-        channel.send, text, nonce=key, view=to_view(buttons), allowed_mentions=discord.AllowedMentions.none()
-    )
+    send = partial(channel.send, text, nonce=key, view=to_view(buttons), allowed_mentions=NO_PINGS)
     if not reply_to:
         return await send()
     question = discord.MessageReference(message_id=int(reply_to), channel_id=channel.id, fail_if_not_exists=False)

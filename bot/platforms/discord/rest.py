@@ -12,6 +12,7 @@ from bot.core.platform.errors import ConversationGone, MessageGone, PlatformRefu
 T = TypeVar("T")
 REQUEST_SECONDS = 30
 UNKNOWN_CHANNEL, UNKNOWN_MESSAGE = 10003, 10008
+NO_PINGS = discord.AllowedMentions.none()
 
 
 async def request(call: Awaitable[T], seconds: float | None = None) -> T:

@@ -13,13 +13,12 @@ from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError,
 from bot.core.platform.protocol import Button
 from bot.core.platform.senders import PlatformMessageSender, SenderProfile
 from bot.platforms.discord.buttons import to_view
-from bot.platforms.discord.rest import request
+from bot.platforms.discord.rest import NO_PINGS, request
 from bot.platforms.discord.webhooks import DiscordWebhookManager, WebhookServerError
 
 log = Log(__name__)
 PostableChannel = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
 WEBHOOK_IS_GONE = (10015, 50027)  # unknown webhook, or its token is no longer valid
-NOBODY = discord.AllowedMentions.none()
 UNCONFIRMED_WAIT_SECONDS = 1.0  # for a post that Discord has failed to confirm
 
 
@@ -59,7 +58,7 @@ class DiscordWebhookSender:
         return message_id
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
-        change = {"content": text, "view": to_view(buttons), "allowed_mentions": NOBODY, **self._where}
+        change = {"content": text, "view": to_view(buttons), "allowed_mentions": NO_PINGS, **self._where}
         if not await self._change(message_id, lambda webhook: webhook.edit_message(int(message_id), **change)):
             await self._fallback.edit(conversation_id, message_id, text, buttons)
 
@@ -87,7 +86,7 @@ class DiscordWebhookSender:
         since = self._channel.last_message_id or 0
         post = {"username": self._profile.name, "avatar_url": avatar_url, "view": to_view(buttons), **self._where}
         try:
-            return str((await request(webhook.send(text, wait=True, allowed_mentions=NOBODY, **post))).id)
+            return str((await request(webhook.send(text, wait=True, allowed_mentions=NO_PINGS, **post))).id)
         except PlatformUnavailable as error:
             if isinstance(error.__cause__, aiohttp.ClientConnectorError | discord.HTTPException):  # or a rate limit
                 raise MessageNotSent(str(error)) from error

@@ -10,12 +10,11 @@ from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, pa
 from bot.web.dashboard.forms import FieldValue
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
-from repositories.personas.personas import Persona
+from repositories.personas.personas import TEXTS, Persona
 from tools import OutgoingFile
 
 NEW = "new"
 LARGEST_BODY = LARGEST_PICTURE + (4 << 20)  # with room for the texts
-TEXTS = ("name", "prompt", "post_history", "image_tags", "avatar_url")
 BOX_FOR_EACH = ("greetings", "sample_dialogues")
 
 
