@@ -150,7 +150,7 @@ def _is_public(member: Declaration) -> bool:
 
 
 def _is_overload(node: ast.stmt) -> bool:
-    """Only the implementation is listed, since it has the docstring and all the parameters."""
+    """Whether it is an overload. Only the implementation is listed, since it has the docstring."""
     return isinstance(node, Function) and "overload" in map(ast.unparse, node.decorator_list)
 
 

@@ -16,7 +16,7 @@ from repositories.privacy.consent import consented
 from repositories.records import Member, Message
 
 
-def _stands(turn_id: str) -> str:
+def _turn_counts(turn_id: str) -> str:
     """SQL that holds while a turn's effects count. One that left no reply is rewound with its questions."""
     return f"""NOT EXISTS (
         SELECT 1 FROM turns doer LEFT JOIN messages reply ON reply.seq = doer.message_seq WHERE doer.id = {turn_id}
@@ -28,12 +28,12 @@ def _stands(turn_id: str) -> str:
 
 OPTED_OUT = "SELECT id FROM members WHERE group_id = :group AND opted_out = 1"
 # These are for a query that has joined `provenance p`, with `Audience.params` bound.
-RETIREMENTS = f"FROM retirements r WHERE r.provenance_seq = p.seq AND {_stands('r.turn_id')}"
-AWAKE = f"""{_stands("p.turn_id")} AND NOT EXISTS (
+RETIREMENTS = f"FROM retirements r WHERE r.provenance_seq = p.seq AND {_turn_counts('r.turn_id')}"
+IS_ACTIVE = f"""{_turn_counts("p.turn_id")} AND NOT EXISTS (
     SELECT 1 FROM provenance_sources s JOIN messages source ON source.seq = s.message_seq
     WHERE s.provenance_seq = p.seq
     AND (source.hidden_by IS NOT NULL OR source.swipe <> s.swipe OR source.seq > :horizon))"""
-IN_FORCE = f"{AWAKE} AND NOT EXISTS (SELECT 1 {RETIREMENTS})"
+IN_FORCE = f"{IS_ACTIVE} AND NOT EXISTS (SELECT 1 {RETIREMENTS})"
 PERMITTED = f"""{visible("p", keeps_access=True)} AND NOT EXISTS (
     SELECT 1 FROM provenance_sources s WHERE s.provenance_seq = p.seq AND s.author_id IN ({OPTED_OUT}))"""
 SHOWN = f"{PERMITTED} AND {IN_FORCE}"

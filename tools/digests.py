@@ -43,7 +43,7 @@ class ScheduleDigestTool(Tool):
         self.spec = ToolSpec("schedule_digest", texts("digest.tool.about"), parameters)
 
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
-        if any(each.kind is not AuthorKind.PERSON for each in turn.askers):  # or a schedule could breed schedules
+        if any(each.kind is not AuthorKind.PERSON for each in turn.askers):  # or a scheduled prompt could add schedules
             return None
         if re.search(turn.texts("digest.tool.cue"), turn.question, re.IGNORECASE):
             self._mentioned_at[turn.conversation_id] = turn.now

@@ -70,7 +70,7 @@ class ChangeReminderTool(Tool):
 
 
 def _people(turn: TurnContext) -> dict[str, Member]:
-    """The askers whom a name tells apart. Only a person gets a reminder, or a schedule could breed schedules."""
+    """The askers whom a name tells apart. Only people count, or a scheduled prompt could add schedules."""
     names = Counter(each.name for each in turn.askers)
     return {each.name: each for each in turn.askers if each.kind is AuthorKind.PERSON and names[each.name] == 1}
 

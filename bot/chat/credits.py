@@ -21,7 +21,7 @@ BLOCK_ENDS = ("```", "|")  # nothing may follow these in their line
 
 
 def message_credit(room: Room, texts: Texts, name: str, sent_at: int, link: str | None) -> str:
-    """Only the date is linked, because Discord shows no link whose label has an emoji or an address in it."""
+    """Name a cited message. Only its date is linked: Discord shows no link whose label has an emoji or an address."""
     key = "chat.sources.linked_message" if link else "chat.sources.message"
     return texts(key, name=name_as_text(name), date=to_datetime(sent_at, room.zone), link=link)
 

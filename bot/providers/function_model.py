@@ -74,7 +74,7 @@ class FunctionModel:
         """What is known of the model was declared."""
 
     async def check(self) -> None:
-        """Only a request would tell, and `kith doctor` makes one."""
+        """Do nothing. Such a model can only be checked by a request, which `kith doctor` makes."""
 
     async def list_models(self) -> ModelListing:
         return {}

@@ -8,7 +8,7 @@ from bot.chat.rooms import Room
 from bot.core.clock import MINUTE, Clock
 from bot.core.platform.history import END_OF_TIME
 from bot.core.rate_limiter import RateLimiter
-from bot.memory.periods.outline import SummaryPoint, by_turns
+from bot.memory.periods.outline import SummaryPoint, interleaved
 from locales import Refusal
 from repositories.audience.predicate import Audience
 from repositories.groups.conversations import Conversation
@@ -90,7 +90,7 @@ def _section(summary: PeriodSummary, conversation: Conversation, count: int) -> 
         conversation,
         count,
         messages=[message for each in sections for message in summary.quotable(each)],
-        points=by_turns([each.points for each in reversed(sections)]),
+        points=interleaved([each.points for each in reversed(sections)]),
         summarised=sum(len(each.messages) for each in sections if each.points),
         others=[message for each in sections if not each.points for message in summary.quotable(each)],
     )

@@ -44,7 +44,7 @@ class SummaryRequestService:
     async def _write(self, key: Hashable, room: Room, wanted: HistoryRange, member: Member) -> None:
         failure: SummaryFailure | None = SummaryFailure.UNEXPECTED
         try:
-            failure = (await self._summaries.summarise(room, wanted, member, patient=True)).failure
+            failure = (await self._summaries.summarise(room, wanted, member, waits_for_all=True)).failure
         finally:
             self._failures[key] = failure
             self._writing.remove(key)

@@ -77,7 +77,7 @@ async def _open_checked(staged: Path) -> AsyncIterator[Storage]:
 
 
 async def _privacy_records_in(data_dir: Path, database_url: str | None = None) -> PrivacyRecords | None:
-    """None if the database is damaged or away, which is a common reason to restore. It is left as it is."""
+    """Read a database's privacy records without changing it. Return None if it is damaged or unreachable."""
     if not database_url and not (data_dir / DATABASE_FILE).exists():
         return PrivacyRecords()
     try:

@@ -23,7 +23,7 @@ class InstallationPersonAliasRepository:
         return await self._db.read(work)
 
     async def pair(self, ids: Sequence[str], person_id: str) -> None:
-        """From now on all these, and whatever was paired with them, are known by `person_id`."""
+        """Make these ids, and all their aliases, aliases of `person_id`."""
         rows = [{"alias": alias, "person": person_id} for alias in ids]
 
         async def work(tx: Transaction) -> None:

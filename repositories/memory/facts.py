@@ -10,8 +10,8 @@ from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.provenance import (
-    AWAKE,
     IN_FORCE,
+    IS_ACTIVE,
     OPTED_OUT,
     PERMITTED,
     RETIREMENTS,
@@ -144,7 +144,7 @@ class FactRepository(GroupRepository):
         async def work(tx: Transaction) -> tuple[Fact, bool] | None:
             changed_at = f"COALESCE({FORGOTTEN_AT}, p.created_at)"
             for row in await tx.fetch(
-                f"""{VERSIONS} AND {AWAKE} AND f.is_pending = 0 AND COALESCE({FORGOTTEN_BY}, p.author_id) = :member
+                f"""{VERSIONS} AND {IS_ACTIVE} AND f.is_pending = 0 AND COALESCE({FORGOTTEN_BY}, p.author_id) = :member
                     AND {changed_at} >= :since ORDER BY {changed_at} DESC, p.seq DESC LIMIT 1""",
                 member=member.id,
                 since=since,
@@ -174,7 +174,7 @@ class FactRepository(GroupRepository):
             WHERE old.group_id = :group AND ({FORGOTTEN_AT} < :before OR EXISTS (
                 SELECT 1 FROM facts new JOIN provenance p ON p.seq = new.provenance_seq
                 WHERE new.group_id = :group AND new.id = old.id AND p.seq > old.provenance_seq
-                AND new.is_extracted = 0 AND {SHOWS_AS_WIDELY} AND p.created_at < :before AND {AWAKE}))"""
+                AND new.is_extracted = 0 AND {SHOWS_AS_WIDELY} AND p.created_at < :before AND {IS_ACTIVE}))"""
         params = {"before": before, **OPERATOR.params}
         if await self._db.fetch(f"{discarded} LIMIT 1", **params):
             sql = f"DELETE FROM provenance WHERE seq IN ({discarded})"

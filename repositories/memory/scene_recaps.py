@@ -26,7 +26,7 @@ from repositories.memory.story import (
 )
 from repositories.messages.queries import HEARD_LIVE, HERE, IN_CONTEXT, to_message
 from repositories.privacy.consent import consented
-from repositories.provenance import AWAKE, OPTED_OUT, PERMITTED, Provenance, limit_sharing, record_provenance
+from repositories.provenance import IS_ACTIVE, OPTED_OUT, PERMITTED, Provenance, limit_sharing, record_provenance
 from repositories.records import Message, TimelinePosition
 
 RECAP_JOB = "recaps"  # triggers ask for it by this name too
@@ -44,7 +44,7 @@ MISSED_A_MESSAGE = f"""r.kind = '{StoryRecapLevel.PASSAGE}' AND EXISTS (
 SELECT_RECAPS = f"""
     SELECT r.provenance_seq, r.kind, r.scene_id, r.version, r.preference, r.hash, r.text, r.model, r.prompt,
            (SELECT name FROM members WHERE group_id = :group AND id = p.author_id AND r.is_edited = 1), p.created_at,
-           EXISTS (SELECT 1 FROM provenance p WHERE p.seq = r.basis_seq AND {AWAKE}) AND NOT ({MISSED_A_MESSAGE}),
+           EXISTS (SELECT 1 FROM provenance p WHERE p.seq = r.basis_seq AND {IS_ACTIVE}) AND NOT ({MISSED_A_MESSAGE}),
            {STRETCH}
     FROM recaps r JOIN provenance p ON p.seq = r.provenance_seq
     WHERE r.group_id = :group AND r.conversation_id = :here AND {PERMITTED}"""

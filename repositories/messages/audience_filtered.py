@@ -27,7 +27,7 @@ class HistoryRange:
     def of_times(
         cls, audience: Audience, start: int, end: int, conversation_ids: Collection[str] | None = None
     ) -> "HistoryRange":
-        """From `start` up to, but without, `end`."""
+        """Return the range between two times, which includes `start` and excludes `end`."""
         return cls(audience, TimelinePosition(start, 0), TimelinePosition(end, 0), conversation_ids)
 
 
@@ -49,7 +49,7 @@ class AudienceFilteredMessageRepository(GroupRepository):
         return [to_message(row) for row in rows]
 
     async def within(self, wanted: HistoryRange, limit: int, *, latest: bool = False) -> list[Message]:
-        """Return the first or the latest messages of a range, oldest first. Scheduled notes and digests are none."""
+        """Return the first or the latest messages of a range, oldest first. It skips scheduled notes and digests."""
         ids, order = wanted.conversation_ids, "DESC" if latest else "ASC"
         keys = f"(SELECT entry.key FROM {self._db.dialect.entries})".format
         is_shown = (

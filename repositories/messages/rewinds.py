@@ -280,6 +280,6 @@ def _undo_order(in_force: list[Rewind], number: int, role: Role) -> list[Rewind]
 
 
 async def _require_same_branch(tx: Transaction, rewind: Rewind) -> None:
-    """In a direct chat, swiping an earlier reply hides the message that the rewind went back to."""
+    """Raise `Refusal` if the rewind's message has been hidden, as swiping an earlier reply does in a direct chat."""
     if await tx.fetch(f"{THE_MESSAGE} AND hidden_by LIKE '%/%'", seq=rewind.after.seq):
         raise Refusal("commands.scene.undo.swiped_away")

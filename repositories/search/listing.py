@@ -90,7 +90,7 @@ class MessageListingRepository(GroupRepository):
         return await asyncio.to_thread(_histogram, (at for at, text in rows if search.words.confirms(text)), edges)
 
     async def speakers(self, scope: MessageScope) -> list[Member]:
-        """Those of whom the reader may see a message, whoever spoke last first. The bot's personas follow."""
+        """Return the authors of the messages in scope, the latest first, and then the bot's personas."""
         sql = SearchSql(MessageSearch(scope), self._db.dialect)
         its_own = f"(m.author_id <> '{SELF_ID}' OR m.persona_id IS NULL)"
         members = await self._db.fetch(

@@ -33,7 +33,7 @@ class SwipeTurnDetails:
     versions: SwipeCounter
     asked_at: int
     window_start: TimelinePosition  # as it was for the first turn
-    is_retry: bool  # the model writes; or else it only shows an edit, or a version that there is
+    is_retry: bool  # whether the model writes. Otherwise the turn shows an edit or an existing version
     can_be_taken_back: bool
     is_continuation: bool = False
     direction: str = ""

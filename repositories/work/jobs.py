@@ -138,7 +138,7 @@ class JobRepository(GroupRepository):
         await self._db.execute(sql, seen=job.backlog, **job.params)
 
     async def state(self, kind: str, conversation_id: str) -> JobState | None:
-        """None if there is no such job."""
+        """Return whether a job waits or was given up, or None if there is no such job."""
         rows = await self._db.fetch(
             f"SELECT failure, backlog FROM jobs WHERE {THIS_JOB}", conversation=conversation_id, kind=kind
         )

@@ -11,7 +11,7 @@ from repositories.audience.predicate import OPERATOR
 from repositories.db.database import Database, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.files import GroupFiles
-from repositories.provenance import AWAKE, OPTED_OUT, Provenance, add_source, record_provenance
+from repositories.provenance import IS_ACTIVE, OPTED_OUT, Provenance, add_source, record_provenance
 from repositories.records import Member
 
 FOLDER = "videos"
@@ -101,7 +101,7 @@ class VideoJobRepository(GroupRepository):
     async def is_turn_hidden(self, job: VideoJob) -> bool:
         """Return whether the turn that asked for the video is swiped away or rewound."""
         sql = f"""SELECT 1 FROM video_jobs j JOIN provenance p ON p.seq = j.provenance_seq
-                  WHERE j.group_id = :group AND j.turn_id = :turn AND NOT ({AWAKE})"""
+                  WHERE j.group_id = :group AND j.turn_id = :turn AND NOT ({IS_ACTIVE})"""
         return bool(await self._db.fetch(sql, turn=job.turn_id, horizon=OPERATOR.horizon))
 
     async def asker_ids(self, job: VideoJob) -> tuple[str, ...]:
@@ -109,7 +109,7 @@ class VideoJobRepository(GroupRepository):
         rows = await self._db.fetch(
             f"""SELECT asker.author_id FROM video_jobs j JOIN provenance p ON p.seq = j.provenance_seq
                 JOIN provenance_sources asker ON asker.provenance_seq = p.seq
-                WHERE j.group_id = :group AND j.turn_id = :turn AND {AWAKE} AND NOT EXISTS (
+                WHERE j.group_id = :group AND j.turn_id = :turn AND {IS_ACTIVE} AND NOT EXISTS (
                     SELECT 1 FROM provenance_sources WHERE provenance_seq = p.seq AND author_id IN ({OPTED_OUT}))""",
             turn=job.turn_id,
             horizon=OPERATOR.horizon,

@@ -9,7 +9,7 @@ from bot.chat.history.period_summaries import PeriodSummary
 from bot.chat.references import SourceReferences
 from bot.core.prompt import clip, estimate_tokens, fitting
 from bot.core.transcript import one_line, plain_name
-from bot.memory.periods.outline import FEW_MESSAGES, PeriodSection, SummaryPoint, by_turns
+from bot.memory.periods.outline import FEW_MESSAGES, PeriodSection, SummaryPoint, interleaved
 from repositories.records import Message
 
 HEADINGS_SHARE, NAMES_SHARE = 0.35, 0.1  # of the tokens, at most
@@ -115,7 +115,9 @@ def _joined(sections: Sequence[PeriodSection]) -> list[PeriodSection]:
     """One section for all that has no summary, and one for all that has."""
     kinds = ([each for each in sections if bool(each.points) is has_points] for has_points in (False, True))
     return [
-        PeriodSection([message for each in some for message in each.messages], by_turns([each.points for each in some]))
+        PeriodSection(
+            [message for each in some for message in each.messages], interleaved([each.points for each in some])
+        )
         for some in kinds
         if some
     ]

@@ -1,4 +1,4 @@
-"""Sums up a period for a turn, a command or a page: from kept summaries, and as many new ones as one ask may cost."""
+"""Sums up a period for a turn, a command or a page: from kept summaries, and as many new ones as one run may cost."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ from bot.core.rate_limiter import RateLimiter
 from bot.core.tasks import BackgroundTasks
 from bot.core.transcript import TranscriptRenderer
 from bot.memory.message_recaps import summary_budget
-from bot.memory.periods.outline import KeptSummaries, PeriodOutline, PeriodSection, by_turns, outline
+from bot.memory.periods.outline import KeptSummaries, PeriodOutline, PeriodSection, interleaved, outline
 from bot.memory.periods.writer import (
     DEADLINE_SECONDS,
     SummaryPrompt,
@@ -33,17 +33,17 @@ from repositories.records import Member, Message
 
 log = Log(__name__)
 MOST_MESSAGES = 20_000  # of one period, the latest
-# What one ask may take. All that a turn asks for counts as one.
+# What one run may take. All that a turn asks for counts as one.
 MOST_REQUESTS, MOST_TOKENS, MOST_FAILURES, WAITING_SECONDS = 16, 60_000, 3, 30
 REQUESTS_AT_ONCE = 4
 LARGEST_REQUEST = 8000  # tokens of material, however large the context: more would only make the summary thinner
 REQUESTS_OF_A_GROUP, OF_EVERYONE = 60, 1000  # in an hour
 REMEMBERED_TURNS = 256
-PATIENT_SECONDS = MOST_REQUESTS * DEADLINE_SECONDS  # for an ask that holds nobody up
+BACKGROUND_SECONDS = MOST_REQUESTS * DEADLINE_SECONDS  # for a run that nobody is waiting for
 
 
 class SummaryFailure(StrEnum):
-    """Why an ask left messages without a summary, other than that they were too many for one."""
+    """Why a run left messages without a summary, other than that they were too many for one."""
 
     BUDGET = "budget"
     ACCOUNT = "account"
@@ -72,7 +72,7 @@ class PeriodSummary:
 
     sections: Mapping[str, Sequence[PeriodSection]]  # by conversation, the busiest first, and each in order
     loaded: LoadedRange
-    missing: int  # how many messages another ask could sum up
+    missing: int  # how many messages another run could sum up
     failure: SummaryFailure | None = None
 
     def quotable(self, section: PeriodSection) -> list[Message]:
@@ -80,8 +80,8 @@ class PeriodSummary:
 
 
 @dataclass
-class _Ask:
-    """Whom one ask is charged to, and what it has left to spend."""
+class _SummaryRun:
+    """Whom one run is charged to, and what it has left to spend."""
 
     member: Member | None
     turn_id: str
@@ -99,14 +99,14 @@ class _Ask:
 
 
 class PeriodSummaryService:
-    """Summarises a range of history, each conversation by itself. What one ask leaves undone, the next goes on with."""
+    """Summarises a range of history, each conversation by itself. What one run leaves undone, the next goes on with."""
 
     def __init__(
         self, loader: HistoryRangeLoader, models: ModelSelector, tasks: BackgroundTasks, bot_name: str, clock: Clock
     ) -> None:
         self.loader, self._models, self._tasks, self._bot_name, self._clock = loader, models, tasks, bot_name, clock
         self._requests = RateLimiter(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
-        self._asks: LRUCache[str, _Ask] = LRUCache(REMEMBERED_TURNS)  # by turn
+        self._runs: LRUCache[str, _SummaryRun] = LRUCache(REMEMBERED_TURNS)  # by turn
         self._writing: dict[str, asyncio.Task[object]] = {}  # by fingerprint
 
     async def summarise(
@@ -116,27 +116,27 @@ class PeriodSummaryService:
         member: Member | None = None,
         turn_id: str = "",
         *,
-        patient: bool = False,
+        waits_for_all: bool = False,
     ) -> PeriodSummary:
         """Sum up what the range's audience may see, at the cost of the room's group and of `member`.
 
-        A model that fails, is tiny or is over budget raises nothing: its sections have no points. A `patient` ask
-        waits for every request that it makes, however slow the model.
+        A model that fails, is tiny or is over budget raises nothing: its sections have no points. With
+        `waits_for_all` it waits for every request that it makes, however slow the model.
         """
-        ask = _Ask(member, turn_id, PATIENT_SECONDS if patient else WAITING_SECONDS)
+        run = _SummaryRun(member, turn_id, BACKGROUND_SECONDS if waits_for_all else WAITING_SECONDS)
         if turn_id:
-            ask = self._asks.setdefault(turn_id, ask)
+            run = self._runs.setdefault(turn_id, run)
         tokens, is_tiny = await self._model_size(room, member)
         loaded = await self.loader.load(room, wanted, MOST_MESSAGES, latest=True)
         outlines = await asyncio.to_thread(_outlines, loaded, room, tokens)
         # A tiny model copies or invents, where the messages themselves would be true.
         if is_tiny:
-            ask.failure = SummaryFailure.TINY_MODEL
-        elif await self._write_due(room, ask, outlines, loaded, tokens):
+            run.failure = SummaryFailure.TINY_MODEL
+        elif await self._write_due(room, run, outlines, loaded, tokens):
             loaded = await self.loader.load_stored(room, wanted, MOST_MESSAGES, latest=True)  # it may have changed
             outlines = await asyncio.to_thread(_outlines, loaded, room, tokens)
         return await _summary(
-            room, outlines, loaded, ask.failure or (SummaryFailure.UNCHECKED if loaded.unchecked else None)
+            room, outlines, loaded, run.failure or (SummaryFailure.UNCHECKED if loaded.unchecked else None)
         )
 
     async def kept(self, room: Room, wanted: HistoryRange) -> PeriodSummary:
@@ -152,65 +152,65 @@ class PeriodSummaryService:
         return min(summary_budget(room.settings, model)[0], LARGEST_REQUEST), model.is_tiny
 
     async def _write_due(
-        self, room: Room, ask: _Ask, outlines: Sequence[PeriodOutline], loaded: LoadedRange, tokens: int
+        self, room: Room, run: _SummaryRun, outlines: Sequence[PeriodOutline], loaded: LoadedRange, tokens: int
     ) -> bool:
-        """Write the missing summaries until the ask is spent, and return whether any was missing."""
+        """Write the missing summaries until the run is spent, and return whether any was missing."""
         slots, loop, was_due = asyncio.Semaphore(REQUESTS_AT_ONCE), asyncio.get_running_loop(), False
 
         async def write(part: PeriodOutline, kept: KeptSummaries) -> None:
             async with slots:
-                if task := self._writing.get(part.fingerprint) or self._start(room, ask, part, kept, tokens):
+                if task := self._writing.get(part.fingerprint) or self._start(room, run, part, kept, tokens):
                     await asyncio.wait([task])  # what is paid for is finished and kept, even if nobody waits any more
 
         began = loop.time()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(ask.seconds - ask.waited):
-                while ask.affords(0):
+            async with asyncio.timeout(run.seconds - run.waited):
+                while run.affords(0):
                     kept = await _kept(room, outlines, loaded)
-                    due = by_turns([each.due(kept) for each in outlines])
-                    due = [each for each in due if each.fingerprint not in ask.tried and _is_checked(each, loaded)]
+                    due = interleaved([each.due(kept) for each in outlines])
+                    due = [each for each in due if each.fingerprint not in run.tried and _is_checked(each, loaded)]
                     if not due:
                         break
                     was_due = True
-                    ask.tried.update(each.fingerprint for each in due)
+                    run.tried.update(each.fingerprint for each in due)
                     # Merging is cheap, so it does not wait behind a year of days.
                     await asyncio.gather(*(write(each, kept) for each in sorted(due, key=lambda each: not each.parts)))
-        ask.waited += loop.time() - began
+        run.waited += loop.time() - began
         return was_due
 
     def _start(
-        self, room: Room, ask: _Ask, part: PeriodOutline, kept: KeptSummaries, tokens: int
+        self, room: Room, run: _SummaryRun, part: PeriodOutline, kept: KeptSummaries, tokens: int
     ) -> asyncio.Task[object] | None:
-        if not ask.affords(0):
+        if not run.affords(0):
             return None
         transcript = TranscriptRenderer(self._bot_name, room.zone, room.texts)
         if part.parts:
             prompt = prompt_for_parts(part.sections(kept), transcript, room.texts, tokens)
         else:
             prompt = prompt_for_messages(part.messages, transcript, room.texts)
-        if not ask.affords(prompt.tokens):
-            ask.requests = 0
+        if not run.affords(prompt.tokens):
+            run.requests = 0
             return None
         if not self._requests.take(room.group.id, self._clock()):
-            ask.requests, ask.failure = 0, SummaryFailure.TOO_OFTEN
+            run.requests, run.failure = 0, SummaryFailure.TOO_OFTEN
             return None
-        ask.requests, ask.tokens = ask.requests - 1, ask.tokens - prompt.tokens
-        task = self._writing[part.fingerprint] = self._tasks.spawn(self._write(room, ask, part, prompt))
+        run.requests, run.tokens = run.requests - 1, run.tokens - prompt.tokens
+        task = self._writing[part.fingerprint] = self._tasks.spawn(self._write(room, run, part, prompt))
         task.add_done_callback(lambda _: self._writing.pop(part.fingerprint))
         return task
 
-    async def _write(self, room: Room, ask: _Ask, part: PeriodOutline, prompt: SummaryPrompt) -> None:
-        if await room.store.period_summaries.find([part.fingerprint]):  # another ask wrote it while this one queued
+    async def _write(self, room: Room, run: _SummaryRun, part: PeriodOutline, prompt: SummaryPrompt) -> None:
+        if await room.store.period_summaries.find([part.fingerprint]):  # another run wrote it while this one queued
             return
-        model = self._models.chain(room, ModelPurpose.CATCHUP, ask.member, turn_id=ask.turn_id)
+        model = self._models.chain(room, ModelPurpose.CATCHUP, run.member, turn_id=run.turn_id)
         try:
             points = await write_summary(model, prompt, summary_budget(room.settings, model)[1])
         except (ModelError, NoUsableSummary) as error:
-            ask.failures, ask.failure = ask.failures + 1, SummaryFailure.of(error)
+            run.failures, run.failure = run.failures + 1, SummaryFailure.of(error)
             log.warning("period_summary_failed", conversation=part.messages[0].conversation_id, cause=repr(error))
         else:
             if model.is_tiny:  # the chain has fallen back on one
-                ask.failures, ask.failure = ask.failures + 1, SummaryFailure.TINY_MODEL
+                run.failures, run.failure = run.failures + 1, SummaryFailure.TINY_MODEL
             else:
                 await room.store.period_summaries.keep(part.messages, points)
 

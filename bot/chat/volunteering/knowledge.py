@@ -37,7 +37,7 @@ class Question:
 
     @classmethod
     def ending_in(cls, last: Message, talk: Sequence[Message]) -> "Question":
-        """In a thread where only the asker has spoken, all of it is the question."""
+        """Return the question that ends in `last`. If only the asker has spoken in a thread, it is the whole thread."""
         before = [each for each in talk if each.position < last.position]
         is_post = any(each.rule == TITLE for each in before) and all(
             each.rule == TITLE or each.author.id == last.author.id for each in before

@@ -180,7 +180,10 @@ async def _judge_post(room: Room, message: Message, talk: Sequence[Message], lan
 
 
 async def _is_for_a_member(room: Room, message: Message, talk: Sequence[Message], language: SearchLanguage) -> bool:
-    """Also if it opens with the name of a member who has not spoken lately. At a help desk, "you" is the staff."""
+    """Whether a message is meant for another member, even one who is only named and has not spoken lately.
+
+    Saying "you" counts, except at a help desk, where it means the staff.
+    """
     says_you = room.settings[REPLY_MODE] == ReplyMode.SOMETIMES and reading.says_you(message.text)
     if says_you or reading.is_for_a_member(message, talk):
         return True

@@ -82,5 +82,5 @@ def _excerpt(text: str, blocks: Sequence[CodeBlock], start: int, end: int) -> st
 
 
 def _trim(text: str) -> str:
-    """Without blank edges, but with the first line's indentation."""
+    """Strip blank lines and trailing space, but keep the first line's indentation."""
     return text.rstrip().lstrip("\r\n")

@@ -107,7 +107,7 @@ class _Expansion:
         return value[: max(room, 0)]
 
     def _value(self, macro: MacroNode) -> str | None:
-        """None if it cannot be expanded."""
+        """Return a macro's expansion, or None if it has none."""
         if (name := ALIASES.get(macro.name, macro.name)) in SILENT:
             return ""
         if macro.flag == "/":

@@ -47,4 +47,4 @@ class KnowsAdmins(Protocol):
     """A platform that can tell admins from other members without a request."""
 
     def admins_among(self, home_id: str, member_ids: Iterable[str]) -> set[str]:
-        """Those of these members who were admins there when the platform last said."""
+        """Return the members who were admins there when the platform last reported their roles."""

@@ -197,7 +197,7 @@ def _by_gap(phrase: TimePhrase, now: datetime) -> ParsedTime:
 
 
 def _with_time_of_day_in_front(phrase: TimePhrase) -> TimePhrase:
-    """In "every day until Friday at 9am", nine is when it repeats."""
+    """Move a time of day from the start or end to the repetition, as "every day until Friday at 9am" means it."""
     parts, bounds = phrase.parts, [phrase.start, phrase.end]
     for index, bound in enumerate(bounds):
         if bound and not parts.keys() & {"clock", "midnight"}:

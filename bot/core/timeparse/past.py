@@ -191,7 +191,10 @@ def _parts_of_days(words: str) -> Parts | None:
 
 
 def _days_mentioned(text: str, start: int, end: int, today: date) -> Days | None:
-    """In running text, "may" is a verb, "2019" a room and "on Friday" often a plan, so more is needed than a scan."""
+    """Return the past days that a stretch of running text names, if its context shows that it names any.
+
+    The words alone do not tell: "may" can be a verb, "2019" a room number, and "on Friday" a plan.
+    """
     words = text[start:end]
     if not (parts := _parts_of_days(words)):
         return None

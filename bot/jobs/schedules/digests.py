@@ -23,7 +23,8 @@ from repositories.work.schedule_records import Schedule, ScheduleMissReason, Sch
 
 MOST_SECTIONS, MOST_POINTS, POINTS_OF_A_SECTION, MOST_NAMED = 6, 24, 3, 8
 IN_TRANSIT = MINUTE  # a message this new may not be stored yet, so it belongs to the next period
-RETRY_PAUSE, PATIENCE = 5 * MINUTE, 10 * MINUTE  # with a model that leaves summaries unwritten
+RETRY_PAUSE = 5 * MINUTE  # after the model has left summaries unwritten
+GRACE_PERIOD = 10 * MINUTE  # how late a digest may be before it is posted without them
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class DigestSender(ScheduledPostSender):
 
     async def _write(self, platform: Platform, room: Room, schedule: Schedule, began: int) -> str | None:
         delivery, timing = room.store.schedule_delivery, schedule.timing
-        if began > timing.due_at + PATIENCE and not schedule.attempts:
+        if began > timing.due_at + GRACE_PERIOD and not schedule.attempts:
             # After downtime, the platform may still be delivering what was said meanwhile.
             await delivery.postpone(schedule, self.clock() + IN_TRANSIT, None)
             return None
@@ -48,7 +49,7 @@ class DigestSender(ScheduledPostSender):
             await delivery.postpone(schedule, self.clock() + MINUTE, None)
         elif await _is_quiet(room, report):
             await delivery.move_on(replace(schedule, fired_at=start), next_due(timing, began))
-        elif self.clock() < end + IN_TRANSIT + PATIENCE and self._may_improve(room, report):
+        elif self.clock() < end + IN_TRANSIT + GRACE_PERIOD and self._may_improve(room, report):
             await delivery.postpone(schedule, self.clock() + RETRY_PAUSE, ScheduleMissReason.NO_SUMMARY)
         else:
             renderer = CatchupRenderer(room, self.rooms, room.texts, ZoneInfo(timing.zone), "digest")

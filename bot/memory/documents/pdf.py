@@ -82,7 +82,7 @@ def _shifted_digits(text: str, spans: Sequence[_TextSpan]) -> Iterator[_TextEdit
 
 
 def _filled_in(text: str, spans: Sequence[_TextSpan], page: PageObject) -> Iterator[_TextEdit]:
-    """Each value goes beside its label. Without a label of its own, it is given with the field's name."""
+    """Yield the edits that put each form field's value beside its label, or else after the field's name."""
     by_label = defaultdict[_TextSpan | None, list[_FormField]](list)
     for field in sorted(_fields(page), key=lambda each: (-round(each.top), each.left)):
         by_label[_label(field, spans)].append(field)

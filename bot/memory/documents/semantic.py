@@ -50,7 +50,7 @@ class DocumentSemanticIndex:
 
     @property
     def space(self) -> str:
-        """Until the model has been loaded, it lacks the number of dimensions at its end."""
+        """The name of the embedding space. Until the model is loaded, it lacks its suffix, the number of dimensions."""
         return self._semantic.embedder.space or f"{self._semantic.embedder.model}/"
 
     async def embed_batch(self, store: GroupStore) -> bool:

@@ -117,6 +117,6 @@ def _filled(day: Sequence[Message], sizes: Mapping[int, int], tokens: int) -> It
     yield day[start:]
 
 
-def by_turns(lists: Sequence[Sequence[T]]) -> list[T]:
+def interleaved(lists: Sequence[Sequence[T]]) -> list[T]:
     """The first item of each list, then the second of each, and so on."""
     return [each[rank] for rank in range(max(map(len, lists), default=0)) for each in lists if rank < len(each)]

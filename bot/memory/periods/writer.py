@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip, estimate_tokens
 from bot.core.transcript import NOTABLE_SILENCE, TranscriptRenderer, one_line
-from bot.memory.periods.outline import DATE_TOKENS, LONGEST_MESSAGE_TOKENS, PeriodSection, SummaryPoint, by_turns
+from bot.memory.periods.outline import DATE_TOKENS, LONGEST_MESSAGE_TOKENS, PeriodSection, SummaryPoint, interleaved
 from bot.memory.summaries import NoUsableSummary, ask_model, numbered
 from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
@@ -60,7 +60,7 @@ def prompt_for_parts(
         ]
         return [((point.source or part.messages[0]).sent_at, point) for point in points]
 
-    ranked = by_turns([dated(part) for part in parts])
+    ranked = interleaved([dated(part) for part in parts])
     totals = itertools.accumulate(estimate_tokens(point.text) + DATE_TOKENS for _, point in ranked)
     count = sum(total <= tokens for total in totals)
     chosen = sorted(ranked[: max(count, 1)], key=lambda each: each[0])

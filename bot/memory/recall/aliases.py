@@ -34,7 +34,7 @@ class QueriedMember:
         return cls(display_names, [index.terms(name) for name in known.nicknames], word_terms)
 
     def match(self, terms: Collection[str], frequencies: TermFrequencies) -> AliasMatch | None:
-        """None if the query has only a word that they share with others, as a family shares its surname."""
+        """Return how a query names this member, or None. A word that others share, such as a surname, is not enough."""
         own = [_rarest(name, frequencies.spoken) for name in self.display_names]
         by_nickname = [term for name in self.nicknames if _is_in(name, terms) for term in name]
         by_former_name = [term for name in self.display_names[1:] if _is_in(name, terms) for term in name]

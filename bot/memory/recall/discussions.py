@@ -13,7 +13,7 @@ FOLLOWING = 450  # messages that are read for the end of a discussion, times its
 FEWEST_FOLLOWING = 40
 SAME_DISCUSSION = HOUR
 SLOW_LINES, SLOW_BURST, LONGEST_SLOW_PAUSE = 12, 4, 36 * HOUR  # a family may take days over a few lines
-CROWD = 10  # with more speakers than this, several talks run at once
+MOST_SPEAKERS = 10  # with more speakers than this, several talks run at once
 LAST_LINES, MOST_CONCLUSIONS = 2, 4
 
 
@@ -49,7 +49,7 @@ def read_discussion(
     """Read up to the next long pause. `on_topic` has the seqs of the messages that are about the query."""
     talk = everything = _until_a_pause(discussion.hit, following)
     has_ended = len(talk) < discussion.following
-    if len({each.author_id for each in talk}) > CROWD:
+    if len({each.author_id for each in talk}) > MOST_SPEAKERS:
         talk, has_ended = _of_participants(discussion.hit, talk, on_topic), True
     conclusions = [each for each in following if concludes(each.text)]
     if len(conclusions) > MOST_CONCLUSIONS:

@@ -45,7 +45,7 @@ class QuerySimilarities:
 
     @property
     def nearest(self) -> list[int]:
-        """Of the messages that have been compared, those with some likeness, the closest first."""
+        """Return the seqs of the compared messages that are similar enough, the closest first."""
         alike = [seq for seq, similarity in self._known.items() if similarity >= MINIMUM_SIMILARITY]
         return sorted(alike, key=self._known.__getitem__, reverse=True)
 

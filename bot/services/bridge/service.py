@@ -84,7 +84,7 @@ class BridgeService:
         return not is_the_same or bool(self.storage.directory.mapping(bridge.room_id))
 
     async def find_active(self, bridge: MatrixBridge) -> ActiveBridge | None:
-        """None while one of its ends is out of reach."""
+        """Return the bridge with both its platforms, or None while one of them is out of reach."""
         near, far = (self._platforms.get(platform_of(each)) for each in (bridge.conversation_id, bridge.room_id))
         room = None if self.has_lapsed(bridge) else await self.rooms.find(bridge.conversation_id)
         return ActiveBridge(bridge, room, near, far) if room and near and isinstance(far, BridgeablePlatform) else None

@@ -15,7 +15,7 @@ from locales import Refusal
 MEGABYTE = 1 << 20
 LONGEST_LINE, LARGEST_ENTRY = 16 * MEGABYTE, 128 * MEGABYTE
 MOST_EXPANSION, FREE_EXPANSION = 200, 64 * MEGABYTE
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)
+CORRUPTION_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)
 IS_ENCRYPTED = 1
 
 
@@ -29,7 +29,7 @@ class SafeZipReader:
         size = file.seek(0, 2)
         try:
             self._zip = zipfile.ZipFile(file)
-        except DAMAGE:
+        except CORRUPTION_ERRORS:
             raise Refusal("transfer.archive.truncated", size=size) from None
         entries = [each for each in self._zip.infolist() if not each.filename.endswith("/")]
         for entry in entries:
@@ -68,7 +68,7 @@ class SafeZipReader:
             raise Refusal("transfer.archive.lacks", name=name)
         try:
             yield self._entries[name]
-        except DAMAGE:
+        except CORRUPTION_ERRORS:
             raise Refusal("transfer.archive.damaged", name=name) from None
 
 

@@ -49,7 +49,7 @@ class AdminScope:
         return self.conversations[conversation_id]
 
     async def people(self) -> KnownPeople:
-        """Those who have spoken there, whoever spoke last first, and a signed-in admin themselves.
+        """Return who has spoken in the readable conversations, the latest first, and then the signed-in admin.
 
         If no conversation is closed to the principal, these are followed by the rest, such as those who opted out.
         """

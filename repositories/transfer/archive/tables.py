@@ -10,7 +10,7 @@ from repositories.groups.aliases import LONGEST_NICKNAME
 from repositories.memory import documents
 from repositories.messages import media
 from repositories.personas import personas, presets
-from repositories.provenance import AWAKE, OPTED_OUT
+from repositories.provenance import IS_ACTIVE, OPTED_OUT
 from repositories.records import IMPORTED, Disposition, Role
 from repositories.spending.records import Payer, UsageFigures
 from repositories.transfer.archive.columns import (
@@ -154,7 +154,7 @@ PROVENANCE = ArchiveTable(
     order=["seq"], dated_by="created_at", omitted=SEQ,
     # Without the timeline, nothing could tell that an item sleeps behind a swipe.
     where=f"""(:member <> '' OR provenance.seq NOT IN ({WITHOUT_CONSENT})) AND (
-              :with_replies = 1 OR EXISTS (SELECT 1 FROM provenance p WHERE p.seq = provenance.seq AND {AWAKE}))""",
+              :with_replies = 1 OR EXISTS (SELECT 1 FROM provenance p WHERE p.seq = provenance.seq AND {IS_ACTIVE}))""",
     personal=f"""provenance.seq IN (
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
                      UNION SELECT provenance_seq FROM nicknames WHERE group_id = :group AND member_id = :member

@@ -53,7 +53,7 @@ class FollowUpFinder:
 
 
 def _exchange_after(answer: AnswerToMember, timeline: Sequence[Message], message: IncomingMessage) -> Exchange | None:
-    """None if the answer is too old or may never come, or its member has moved on."""
+    """Return the talk since an answer, or None if that is too old or may never come, or its member has moved on."""
     if answer.is_owed and not awaits_an_answer(answer.message):
         return None
     since = [

@@ -58,7 +58,10 @@ def _suggestions(people: KnownPeople) -> dict[str, str]:
 
 
 async def _aliases(context: PageContext, people: KnownPeople) -> list[MemberAliases]:
-    """Those with nicknames first. A former name has no origin, so it shows only for someone who is known anyway."""
+    """Return the members who have aliases, those with nicknames first.
+
+    A former name has no origin, so it shows only for someone whom the reader can see anyway.
+    """
     known, shown = {each.id for each in people.members}, await context.store.aliases.shown(await context.audience())
     found = (each if each.member.id in known else replace(each, former_names=()) for each in shown.values())
     return sorted((each for each in found if each.aliases), key=lambda each: not each.nicknames)
