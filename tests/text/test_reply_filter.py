@@ -133,3 +133,28 @@ def test_a_tiny_models_answer_survives_being_put_under_the_askers_name():
     assert reply_filter.final("Ana: It is Paris.\nAna: thanks!") == "It is Paris."
     assert reply_filter.so_far("An") == ""
     assert ReplyFilter("Kith", ["Ana", "Rui"], mislabels_itself=True).final("Ana: 3\nRui: 2") == "Ana: 3\nRui: 2"
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ('The door opens.\n\nThorin: "Who goes there?"', "The door opens."),
+        ('Tracks.\n\nThorin: “North.”\n\nLyra: *nods* "Me too."\n\nIt snows.', "Tracks.\n\nIt snows."),
+        ('It opens.\n**Thorin:** "Hah!"\n**Lyra**: *Draws her bow*', "It opens."),
+        ('Guard: "Halt!"\nThorin: "Never!"\nGuard: "Then die."', 'Guard: "Halt!"\nGuard: "Then die."'),
+        ("扉が開く。\nThorin: 「誰だ？」", "扉が開く。"),
+        (
+            'The log reads:\n\nThorin: "Aye"\nLyra: "Nay"\nIt ends.\nLyra: "Oh."',
+            'The log reads:\n\nThorin: "Aye"\nLyra: "Nay"\nIt ends.',
+        ),
+        ("Roll for initiative!\nThorin: 18\n**Lyra:** *stunned*\nGoblin: 7", None),
+        ("Thorin: *she points at the door* go.", None),
+        ('All are in.\nInes: "Friday"\nThorin: 3', None),
+    ],
+)
+def test_what_a_model_acts_out_for_players_is_removed_and_never_shows(raw, expected):
+    reply_filter = ReplyFilter("Mira", ["Ines", "Thorin", "Lyra"], players=["Thorin", "Lyra"])
+    expected = expected or raw
+
+    assert reply_filter.final(raw) == expected
+    assert all(expected.startswith(reply_filter.so_far(raw[:cut])) for cut in range(len(raw)))

@@ -16,10 +16,11 @@ from bot.chat.presets import active_preset, sampling_params
 from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES
 from bot.config.setting import SettingOrigin, Settings
 from bot.core.clock import MINUTE, Clock
+from bot.core.model_output.reply_filter import Speakers
 from bot.core.prompt import PromptMessage, estimate_tokens, merge_runs
 from bot.core.transcript import TranscriptRenderer
 from repositories.messages.timeline import HistoryWindow
-from repositories.records import Message
+from repositories.records import AuthorKind, Message
 
 LARGEST_REPLY = 0.25  # of a model's whole context
 LARGEST_TOOLS = 1 / 3  # of a model's whole context, for the tools' schemas
@@ -58,7 +59,7 @@ class PromptContext:
     budget: TokenBudget
     messages: tuple[PromptMessage, ...]
     tokens: Mapping[str, int]  # by source
-    speakers: frozenset[str]
+    speakers: Speakers
     attached: Sequence[AttachedFile]
 
 
@@ -99,7 +100,7 @@ class ContextBuilder:
             overdrawn += min(max(tokens[source.name] - (0 if source.name in LOOKING_BACK else left), 0), spare)
         turn.trace.record_prompt(rendered)
         messages = merge_runs(arrange(rendered, material))
-        return PromptContext(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
+        return PromptContext(turn, budget, messages, tokens, _speakers(material), material.attached)
 
     async def _gather(self, turn: Turn) -> Material:
         room = turn.room
@@ -128,6 +129,16 @@ class ContextBuilder:
         persona_sections = await load_persona_sections(turn, (*earlier, *current), transcript, now)
         language = await room.store.index.language()
         return Material(turn, now, window, earlier, current, transcript, persona_sections, language, attached)
+
+
+def _speakers(material: Material) -> Speakers:
+    """Whoever has a character is a player, and to a persona so is everyone else."""
+    turn, transcript = material.turn, material.transcript
+    players = {transcript.character_label(each) for each in turn.room.cast.playing}
+    if turn.author.persona_id:
+        messages = (*material.earlier, *material.current)
+        players.update(transcript.speaker(each) for each in messages if each.author.kind is AuthorKind.PERSON)
+    return Speakers(transcript.speakers, frozenset(players))
 
 
 def _priority(source: ContextSource) -> float:

@@ -14,7 +14,7 @@ from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.model_output.continuation import join
 from bot.core.model_output.references import before_unfinished_reference
 from bot.core.model_output.repetition import before_loop
-from bot.core.model_output.reply_filter import ReplyFilter
+from bot.core.model_output.reply_filter import ReplyFilter, Speakers
 from bot.core.model_output.silence import has_written_silence, without_written_silence
 from bot.core.model_output.text_tool_calls import TextToolCallParser
 from bot.core.platform.errors import PlatformError, PlatformUnavailable
@@ -106,11 +106,13 @@ class ReplySink:
         finally:
             self._runs_tools = False
 
-    def begin_round(self, other_speakers: frozenset[str], calls: TextToolCallParser, given: GivenSources) -> None:
+    def begin_round(self, speakers: Speakers, calls: TextToolCallParser, given: GivenSources) -> None:
         """Start collecting the model's next answer, keeping the text of the turn's earlier ones."""
         self._earlier_rounds, self._written, self._given = self._all_rounds(), "", given
         name, is_tiny = self._turn.persona.name, self._turn.model.is_tiny
-        self._filter = ReplyFilter(name, other_speakers, calls=calls, mislabels_itself=is_tiny)
+        self._filter = ReplyFilter(
+            name, speakers.others, calls=calls, mislabels_itself=is_tiny, players=speakers.players
+        )
 
     def connect(self) -> None:
         if not self.is_connected:

@@ -5,7 +5,7 @@ The result depends only on the text so far, never on how it was cut into chunks.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from bot.core.formatting.code_blocks import lines_with_fences
@@ -22,6 +22,14 @@ OPENS_LIKE_SPEECH = re.compile(
     r"|ありがと|なるほど|了解|(?:私|僕|俺)[はもが]",
     re.IGNORECASE,
 )
+OPENS_LIKE_ACTING = re.compile(r"[\"“„«「『]|\*[^\W\d_]+[ ,][^*]*\*|\*[a-z]+s\*")  # a quotation, or an *action*
+
+
+class Speakers(NamedTuple):
+    """The labels of a prompt's other speakers, and of those among them who act in a story."""
+
+    others: frozenset[str]
+    players: frozenset[str]
 
 
 class _Line(NamedTuple):
@@ -31,7 +39,9 @@ class _Line(NamedTuple):
 
     @property
     def words(self) -> str:
-        return (self.text.partition(":")[2] if self.speaker else self.text).strip()
+        if not self.speaker:
+            return self.text.strip()
+        return self.text.partition(":")[2].removeprefix("**" if self.speaker.endswith("**") else "").strip()
 
 
 class ReplyFilter:
@@ -44,13 +54,18 @@ class ReplyFilter:
         *,
         calls: TextToolCallParser | None = None,
         mislabels_itself: bool = False,
+        players: Collection[str] = (),
     ) -> None:
-        """A model that `mislabels_itself` may begin its own answer with the name of whoever asked."""
+        """A model that `mislabels_itself` may begin its own answer with the name of whoever asked.
+
+        `players` are the speakers who act in a story, where a quotation or an action after their name is invented.
+        """
         self._calls, self._mislabels_itself = calls or TextToolCallParser(), mislabels_itself
-        own_labels = (f"{own_name}:", f"**{own_name}:**", f"**{own_name}**:", f"{own_name}：")
+        own_labels = (*_labels(own_name), f"{own_name}：")
         self._own_labels = tuple(label.casefold() for label in own_labels)
         self._own_tag = re.compile(rf"^(?:(?:{'|'.join(map(re.escape, own_labels))})\s*)+", re.IGNORECASE)
-        self._other_labels = tuple(f"{name.casefold()}:" for name in other_speakers)
+        self._player_labels = tuple(label.casefold() for name in players for label in _labels(name))
+        self._other_labels = (*(f"{name.casefold()}:" for name in other_speakers), *self._player_labels)
 
     def final(self, raw: str) -> str:
         words, _ = self._calls.split(without_reasoning(raw))
@@ -83,8 +98,9 @@ class ReplyFilter:
         return next(filter(line.casefold().startswith, self._other_labels), None)
 
     def _cleaned(self, lines: Sequence[_Line]) -> str:
+        lines = _without(lines, self._acted_lines(lines))
         if self._has_invented_speech(lines):
-            lines = _without_speakers(lines)
+            lines = _without(lines, {at for at, line in enumerate(lines) if line.speaker})
         texts = [line.text for line in lines]
         if not any(map(self._is_anothers_row, lines)):
             texts = [line.text if line.is_code else self._own_tag.sub("", line.text) for line in lines]
@@ -92,13 +108,23 @@ class ReplyFilter:
             texts[0] = self._own_tag.sub("", texts[0])
         return "\n".join(texts).strip()
 
+    def _acted_lines(self, lines: Sequence[_Line]) -> set[int]:
+        """Find where the model acts for a player. The first line may address one, and a colon may lead to quotes."""
+        acted, is_introduced = set[int](), False
+        for at, line in enumerate(lines):
+            if line.speaker not in self._player_labels:
+                is_introduced = _introduces(line) or (is_introduced and (not line.words or bool(ROW.match(line.text))))
+            elif at and not is_introduced and OPENS_LIKE_ACTING.match(line.words):
+                acted.add(at)
+        return acted
+
     def _has_invented_speech(self, lines: Sequence[_Line]) -> bool:
         """Whether the model has carried the conversation on as one other speaker. Several names make a list."""
         if len(_speakers(lines)) != 1:
             return False
         lines = [line for line in lines if line.text.strip()]
         first = next(at for at, line in enumerate(lines) if line.speaker)
-        is_introduced = any(line.text.rstrip("*_ ").endswith((":", "：")) for line in lines[:first])
+        is_introduced = any(map(_introduces, lines[:first]))
         neighbours = lines[max(first - 1, 0) : first + 2]
         is_listed = any(self._is_anothers_row(line) and not line.speaker for line in neighbours)
         return not (is_introduced or is_listed) and all(
@@ -123,13 +149,17 @@ class ReplyFilter:
         return not first.words.endswith(SENTENCE_END) or first.words[-1] == rest[0].words[-1:]
 
 
-def _without_speakers(lines: Sequence[_Line]) -> list[_Line]:
-    """Drop the lines of other speakers, and a blank line after each."""
-    return [
-        line
-        for previous, line in zip([lines[0], *lines], lines, strict=False)
-        if not (line.speaker or (previous.speaker and not line.text))
-    ]
+def _labels(name: str) -> tuple[str, ...]:
+    return f"{name}:", f"**{name}:**", f"**{name}**:"
+
+
+def _introduces(line: _Line) -> bool:
+    return line.text.rstrip("*_ ").endswith((":", "："))
+
+
+def _without(lines: Sequence[_Line], dropped: Collection[int]) -> list[_Line]:
+    """Drop the lines at these positions, and a blank line after each."""
+    return [line for at, line in enumerate(lines) if not (at in dropped or (at - 1 in dropped and not line.text))]
 
 
 def _speakers(lines: Iterable[_Line]) -> set[str]:
