@@ -19,6 +19,7 @@ async def test_a_preset_routes_the_prompt_until_it_is_turned_off(world):
     order = "charDescription main -off -worldInfoAfter deep chatHistory worldInfoBefore style jailbreak prefill"
     values = {"temperature": 0.4, "top_p": 0.8, "top_k": 40, "min_p": 0, "openai_max_tokens": 222, "top_a": 7}
     secrets = {"proxy_password": "sealedword", "custom_include_headers": "sealedword", "novel": {"k": "sealedword"}}
+    values |= {"claude_model": "big", "stream_openai": True, "wrap_in_quotes": False, "send_if_empty": ""}
     document = preset(*order.split(), prompts=PROMPTS, wi_format="<lore>{0}</lore>", **values, **secrets)
 
     report = await bring(world, document, "Dry.json")
@@ -32,7 +33,7 @@ async def test_a_preset_routes_the_prompt_until_it_is_turned_off(world):
     sent = [request.body.get(name) for name in ("temperature", "top_p", "top_k", "max_tokens", "min_p", "top_a")]
     assert sent == [0.4, 0.8, 40, 222, None, None]
     assert in_order(
-        report, "secret: proxy_password, custom_include_headers", "range: top_a", "fields: novel", "Prefill"
+        report, "secret: proxy_password, custom_include_headers", "range: top_a", "fields: novel.", "Prefill"
     )
     assert b"sealedword" not in world.stored_bytes() + report.encode()
 

@@ -55,7 +55,7 @@ async def test_the_lorebooks_and_the_preset(world, shared_data):
     again = [await bring(world, data) for data in files.values()]
 
     assert rows(world) == before
-    assert all(map(str.__contains__, reports, ["4 of 4 lore", "8 of 8 lore", "proxy_password"]))
+    assert all(map(str.__contains__, reports, ["4 of 4 lore", "8 of 8 lore", "impersonation_prompt"]))
     assert all(map(str.__contains__, again, ["0 of 4 lore", "0 of 8 lore", "0 of 1 presets"]))
     assert (
         "eldoria, wood, forest, magical forest" in (await world.command(world.ada, "lore list", search="eldoria")).text

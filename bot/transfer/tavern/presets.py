@@ -26,6 +26,7 @@ FORMATS = {
     "scenario_format": ("{{scenario}}", (PromptSlot.SCENARIO,)),
 }
 SECRET = re.compile(r"password|secret|api_?key|(?<!max_)token$|proxy|_url|url_|custom_include|service_account", re.I)
+CONNECTION = re.compile(r"_model$|^chat_completion_source$|^openrouter_|^stream_openai$")  # no part of the style
 ORDER_IN_USE = "100001"  # 100000 is left over from early versions
 MOST_PROMPTS = 1000
 LONGEST_PROMPT = 100_000
@@ -52,7 +53,7 @@ class PresetFilePrompt(PromptOrderEntry):
 
 @dataclass(frozen=True)
 class PresetReader:
-    """Reads a SillyTavern preset into its prompts, samplers and formats, and reports the fields that it ignores."""
+    """Reads a SillyTavern preset into its prompts, samplers and formats, and reports what it cannot follow."""
 
     file_name: str = ""
 
@@ -74,7 +75,7 @@ class PresetReader:
         yield ImportRow("presets", fields | {"id": id_of(fields), "name": title("", self.file_name)}, "preset")
         others = [key for key in document if key not in (*SAMPLERS, *FORMATS, "prompts", "prompt_order")]
         secrets = [key for key in others if SECRET.search(key) and document[key]]
-        ignored = [key for key in others if key not in secrets]
+        ignored = [key for key in others if document[key] and key not in secrets and not CONNECTION.search(key)]
         noted = {"secrets": secrets, "unfit_samplers": unfit, "preset_fields": ignored, "prompts": unknown}
         noted["macros"] = unknown_macros([*(each["text"] for each in prompts), *formats.values()])
         yield from (
