@@ -104,7 +104,7 @@ class StoryRecapWriter:
         return numbered(messages, transcript, int(self.sizes.material * LONGEST_MESSAGE))
 
     async def _write(self, kind: str, lines: Sequence[str], tokens: int) -> RecapContent:
-        task = self.texts(f"story.task.{kind}", words=int(tokens * WORDS_PER_TOKEN), name=self.bot_name)
+        task = self.texts(f"story.task.{kind}", words=int(tokens * WORDS_PER_TOKEN))
         return RecapContent(clip(one_line(await self._ask(task, lines)), tokens), self.model.name, task)
 
     async def _ask(self, task: str, lines: Sequence[str]) -> str:
