@@ -8,14 +8,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from bot.core.messages import platform_of
-from bot.core.platform.web_chat import WEB
+from bot.core.platform.web_chat import LOCAL_PLATFORMS
 from bot.transfer.validation import ValidatedImportFile
 from repositories.groups.conversations import Conversation
 from repositories.storage import GroupStore
 from repositories.transfer.archive.table import ArchiveLine
 from repositories.transfer.archive.tables import MESSAGES
 
-LOCAL_PLATFORMS = (WEB, "terminal")
 LONGEST_CHAT_NAME = 40
 IDS_COMPARED = 20  # of a chat's first messages, and as many of its last
 

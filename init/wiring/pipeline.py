@@ -11,6 +11,7 @@ from bot.chat.context.earlier_version import EarlierVersionSource
 from bot.chat.context.history import ChatHistorySource, CurrentMessagesSource
 from bot.chat.context.memory import GroupNotesSource, KnownFactsSource
 from bot.chat.context.message_recaps import HistoryWithRecapsSource
+from bot.chat.context.other_personas import OtherPersonasSource
 from bot.chat.context.persona import (
     ClosingInstructionsSource,
 )
@@ -108,6 +109,7 @@ def _context_sources(shared: SharedComponents, additions: Plugin) -> list[Contex
         *additions.steady_sources,
         ConversationTopicSource(),  # from here on it is what members wrote, so none of it is a system message
         PlayerCharactersSource(),
+        OtherPersonasSource(),
         KnownDocumentsSource(),
         KnownFactsSource(),
         GroupNotesSource(),

@@ -21,6 +21,10 @@ async def test_a_round_a_retry_and_a_greeting_each_come_under_the_personas_name(
     )
     assert shown(await owner.say("Ines", "/retry")) == ["**Pia:** Crackers.\n\n*Version 2 of 2*"]
     assert shown(await owner.say("Ines", "/persona greet Mira")) == ["**Mira:** Hello, Ines."]
-    await owner.say("Ines", "/persona spotlight Mira")
     await owner.say("Ines", "and now?")
     assert (speaker(stage.model.last), own_lines(stage.model.last)) == ("Mira", ["Rum.", "Hello, Ines."])
+    await owner.say("Ines", "@Kith what time is it?")
+    assert speaker(stage.model.last) == "Kith"
+    await owner.say("Ines", "/persona spotlight Otto")
+    await owner.say("Ines", "and now?")
+    assert speaker(stage.model.last) == "Otto"

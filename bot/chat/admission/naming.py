@@ -10,6 +10,9 @@ from repositories.names import fold_name
 NAMED = "named"  # it may be meant for the bot, so the model decides
 IN_PASSING = "in_passing"  # it is probably about the bot
 GREETING = r"(?:(?:hey|hi|hello|yo|ok|okay|so|and|please|ねえ|ねぇ)\W*)?"
+HONORIFIC = r"(?:さん|ちゃん|くん)?"
+AND = r"(?:\s+and\s+|\s*[&+と]\s*)"
+ACTION = r"(?:\s*\*[^*\n]+\*(?=\s))?"  # with which a role-player leads up to their words
 REQUEST = (
     r"(?:what|who|when|where|why|how|which|please|tell|give|show|remind|remember|help|find|write|explain"
     r"|(?:can|could|would|will|do|did|are|have) you)\b"
@@ -19,8 +22,9 @@ REQUEST = (
 def rule_for_naming(text: str, room: Room, bot_name: str, rule: str) -> str:
     """Return `rule` if the message plainly calls the bot or a persona, or else a weaker one."""
     name, text = any_name(room, bot_name), fold_name(to_half_width(text))
-    opens = rf"^\W*{GREETING}{name}(?:さん|ちゃん|くん)?"
-    if re.search(rf"{opens}(?:\s*[,:!?、]|\W*$|\s+{REQUEST})|@{name}|[,、]\s*{name}\s*\?", text):
+    names = rf"{name}{HONORIFIC}(?:{AND}{name}{HONORIFIC})*"
+    opens = rf"^{ACTION}\W*{GREETING}{names}"
+    if re.search(rf"{opens}(?:\s*[,:!?、]|\W*$|\s+{REQUEST})|@{name}|[,、]\s*{names}\s*\?", text):
         return rule
     is_at_an_edge = re.search(rf"{opens}(?!['’]s| (?:is|was|has|had|said)\b)|{name}\W*$|,\s*{name}\s*,", text)
     is_expected = rule == "persona" or room.settings[REPLY_MODE] == ReplyMode.ALWAYS  # role-play is narrated

@@ -30,6 +30,7 @@ class MayStaySilentSource:
         turn = material.turn
         if turn.record.is_scheduled or turn.record.is_for_help_desk or not (way := way_to_stay_silent(turn)):
             return []
-        texts, case = turn.room.texts, "follow_up" if turn.record.has_follow_up else "unaddressed"
+        texts, is_in_character = turn.room.texts, turn.author.persona_id and not turn.record.is_volunteered
+        case = "follow_up" if turn.record.has_follow_up else "in_character" if is_in_character else "unaddressed"
         note = texts(f"prompt.silence.{case}", way=texts(f"prompt.silence.{way}"))
         return [PromptMessage("user", each) for each in fitting([note], tokens)]

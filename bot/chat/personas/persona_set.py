@@ -11,7 +11,9 @@ from bot.core.word_matching import find_words
 from locales import Refusal
 from repositories.names import bare_name, fold_name, only_match
 from repositories.personas.personas import Persona
-from repositories.records import DEFAULT_PERSONA
+from repositories.records import DEFAULT_PERSONA, DIGEST, PLUGIN_POST, REMINDER, AuthorKind
+
+LOOKBACK = 50  # messages
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class PersonaSet:
         if not (persona := self.find(id_or_name)):
             raise Refusal("personas.unknown", name=id_or_name[:100])
         return persona
+
+    async def last_speaker(self) -> Persona | None:
+        """The persona that replied or greeted last in this conversation, if that was lately and it still exists."""
+        for message in await self.room.store.timeline.latest(self.room.id, LOOKBACK):
+            if message.author.kind is AuthorKind.SELF and message.rule not in (REMINDER, DIGEST, PLUGIN_POST):
+                return self.find(message.author.persona_id or DEFAULT_PERSONA)
+        return None
 
     def named_in(self, text: str, *, by_trigger_words: bool = True) -> list[tuple[Persona, bool]]:
         """Return the personas that the text names, in order, each with whether an at sign precedes it.

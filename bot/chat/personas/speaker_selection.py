@@ -7,8 +7,10 @@ from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker, Denial
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
-from bot.config.personas import MOST_HANDOFFS, MOST_SPEAKERS
-from bot.core.messages import IncomingMessage
+from bot.config.chat import REPLY_MODE, ReplyMode
+from bot.config.personas import DEFAULT_PERSONA_SETTING, MOST_HANDOFFS, MOST_SPEAKERS
+from bot.core.messages import IncomingMessage, platform_of
+from bot.core.platform.web_chat import LOCAL_PLATFORMS
 from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA, Disposition
 from repositories.turns.rounds import PersonaRound
@@ -32,7 +34,7 @@ class SpeakerSelector:
         self, message: IncomingMessage, room: Room, asker: Asker, answering: Sequence[str] = ()
     ) -> tuple[str, ...] | Denial:
         """Return the ids of the personas that answer the message, or why none does. Those `answering` it go on."""
-        wanted = await self._wanted(message, room, answering) if room.personas else [DEFAULT_PERSONA]
+        wanted = await self._wanted(message, room, asker, answering) if room.personas else [DEFAULT_PERSONA]
         denials = {each: await self.access_checker.check_persona(room, asker, each, message.via) for each in wanted}
         allowed = tuple(each for each, denial in denials.items() if not denial)
         return allowed[: room.settings[MOST_SPEAKERS]] or next(filter(None, denials.values()), OUTSIDE_SPOTLIGHT)
@@ -58,7 +60,9 @@ class SpeakerSelector:
                 now = now.handed_to(persona.id)
         return now.moved_on()
 
-    async def _wanted(self, message: IncomingMessage, room: Room, answering: Sequence[str]) -> Sequence[str]:
+    async def _wanted(
+        self, message: IncomingMessage, room: Room, asker: Asker, answering: Sequence[str]
+    ) -> Sequence[str]:
         persona_set = self.persona_set(room)
         author = await room.store.personas.author_of(room.id, message.reply_to) if message.reply_to else None
         replied_to = [author] if author and persona_set.find(author) else []
@@ -74,7 +78,18 @@ class SpeakerSelector:
         if named and not (message.addressing or message.channel.is_direct):
             return []
         going_on = [each for each in answering if persona_set.find(each) and (not spotlight or each in spotlight)]
-        return going_on or spotlight or [persona_set.default.id]
+        return going_on or spotlight or [(await self._unnamed(message, room, asker)).id]
+
+    async def _unnamed(self, message: IncomingMessage, room: Room, asker: Asker) -> Persona:
+        """The default persona. If none was chosen, a story goes on with the one that spoke last."""
+        persona_set = self.persona_set(room)
+        calls_the_bot = persona_set.named_in(message.text) if _is_local(room) else message.addressing
+        if calls_the_bot or room.settings[DEFAULT_PERSONA_SETTING] or not answers_every_message(room):
+            return persona_set.default
+        last = await persona_set.last_speaker()
+        if last and not await self.access_checker.check_persona(room, asker, last.id, message.via):
+            return last
+        return persona_set.default
 
     async def _may_join(self, persona: Persona, room: Room, turn: TurnRecord) -> bool:
         """Whether the persona may be handed the turn: only if everyone who asked could have called it themselves."""
@@ -85,3 +100,12 @@ class SpeakerSelector:
             if await self.access_checker.check_persona(room, Asker(member, turn.role), persona.id):
                 return False
         return True
+
+
+def answers_every_message(room: Room) -> bool:
+    return _is_local(room) or room.conversation.is_direct or room.settings[REPLY_MODE] == ReplyMode.ALWAYS
+
+
+def _is_local(room: Room) -> bool:
+    """Whether it is a terminal or web chat, in which a message counts as a mention without being one."""
+    return platform_of(room.id) in LOCAL_PLATFORMS

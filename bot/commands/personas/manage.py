@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from bot.chat.admission.access.rules import PERSONA
+from bot.chat.personas.speaker_selection import answers_every_message
 from bot.commands.admin.access_view import describe
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm, command
@@ -123,7 +124,10 @@ async def list_personas(call: Call, name: AnyName = "", page: int = 1) -> Reply:
 
 @command("persona default", role=Role.ADMIN)
 async def default(call: Call, name: AnyName, here: bool = False) -> Reply:
-    return Reply(await call.services.personas.make_default(call.actor, name, only_here=here))
+    done = await call.services.personas.make_default(call.actor, name, only_here=here)
+    return Reply(
+        done if answers_every_message(call.room) else f"{done} {call.texts('commands.persona.default.when_called')}"
+    )
 
 
 @command("persona remove", role=Role.ADMIN)

@@ -13,11 +13,10 @@ from bot.core.transcript import plain_name
 from locales import Refusal
 from repositories.personas.feedback import FeedbackKind, PersonaFeedback
 from repositories.personas.personas import Persona
-from repositories.records import AuthorKind, Role
+from repositories.records import Role
 
 OFF = ("off", "-")
-COMMA = re.compile(r"[,，、]")
-LOOKBACK = 50
+COMMA = re.compile(r"\s*[,，、]\s*")
 
 Name = Annotated[str, personas_for("name")]
 
@@ -38,7 +37,7 @@ async def greet(call: Call, name: Name, number: int = 1) -> Reply:
     persona = await _allowed(call, call.personas.pick(name))
     async with call.services.guard.with_cooldowns(call.actor):  # it costs nothing, but is as loud as an answer
         await call.services.greeter.greet(call.room, persona, call.caller.member, number)
-    return Reply(call.texts("commands.persona.greet.done"), is_receipt=True)
+    return Reply(call.texts("commands.persona.greet.done", name=persona.name), is_receipt=True)
 
 
 @command("persona reward")
@@ -86,12 +85,8 @@ async def _give_feedback(call: Call, kind: FeedbackKind, reason: str, name: str)
 async def _implied_persona(call: Call) -> Persona:
     """The persona whose message the command replies to, or else the one that spoke last, or else the default."""
     room, personas = call.room, call.personas
-    latest = await room.store.timeline.latest(room.id, LOOKBACK)
-    last = next((each.platform_id for each in latest if each.author.kind is AuthorKind.SELF), None)
-    for message_id in filter(None, (call.caller.message_id, last)):
-        if persona := personas.find(await room.store.personas.author_of(room.id, message_id) or ""):
-            return persona
-    return personas.default
+    replied_to = call.caller.message_id and await room.store.personas.author_of(room.id, call.caller.message_id)
+    return personas.find(replied_to or "") or await personas.last_speaker() or personas.default
 
 
 def _line(call: Call, feedback: PersonaFeedback) -> str:

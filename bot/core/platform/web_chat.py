@@ -12,6 +12,7 @@ from repositories.storage import GroupStore
 from tools import OutgoingFile
 
 WEB = "web"
+LOCAL_PLATFORMS = (WEB, "terminal")
 
 
 def web_home_id(group_id: str) -> str:
