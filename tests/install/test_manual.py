@@ -22,8 +22,8 @@ SOURCES = [
         if path.suffix in {".py", ".toml", ".html", ".js", ".sql"}
     ),
 ]
-# An example plugin's command, the terminal's own, a macro, HTTP paths and folders.
-NOT_BUILT_IN = {"karma", "quit", "if", "healthz", "metrics", "reject", "home", "root", "data"}
+# An example plugin's command, the terminal's own, BotFather's, a macro, HTTP paths and folders.
+NOT_BUILT_IN = {"karma", "quit", "newbot", "setprivacy", "if", "healthz", "metrics", "reject", "home", "root", "data"}
 
 
 def prose(page: Path) -> str:
