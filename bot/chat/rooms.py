@@ -149,8 +149,8 @@ class RoomService:
     async def find(self, conversation_id: str) -> Room | None:
         if not (mapping := self._directory.mapping(conversation_id)):
             return None
-        key = (mapping, self.access.version(mapping.group_home_id))
-        room = await self._storage.group(mapping.group_id).cached(key, lambda: self._load(mapping))
+        version = self.access.version(mapping.group_home_id)
+        room = await self._storage.group(mapping.group_id).cached(mapping, lambda: self._load(mapping), version)
         return await self._as_guest(mapping.guest_id, room) if room and mapping.guest_id else room
 
     async def private_audience(self, room: Room, member: Member, role_ids: frozenset[str] | None = None) -> Audience:

@@ -16,15 +16,16 @@ class GroupCache:
     """Keeps loaded values in memory for each group, until a write to that group invalidates them."""
 
     def __init__(self) -> None:
-        self._groups = LRUCache[str, dict[Hashable, Any]](MAX_CACHED_GROUPS)
+        self._groups = LRUCache[str, dict[Hashable, tuple[Hashable, Any]]](MAX_CACHED_GROUPS)
         self._versioned = LRUCache[str, tuple[Hashable, Any]](MAX_CACHED_GROUPS)
 
-    async def get(self, group_id: str, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+    async def get(self, group_id: str, key: Hashable, load: Callable[[], Awaitable[T]], version: Hashable = None) -> T:
+        """What changes without a write belongs in `version`. In the key, it would leave every old value behind."""
         entries = self._groups.setdefault(group_id, {})
-        if key not in entries:
+        if not (entry := entries.get(key)) or entry[0] != version:
             # If the group is invalidated meanwhile, the stale value lands in a dict that nobody reads again.
-            entries[key] = await load()
-        value: T = entries[key]
+            entry = entries[key] = (version, await load())
+        value: T = entry[1]
         return value
 
     async def get_by_version(self, group_id: str, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:

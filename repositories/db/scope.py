@@ -78,8 +78,8 @@ class GroupScopedDatabase(Database):
             self._cache.invalidate(self.group_id)
         return result
 
-    async def cached(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
-        return await self._cache.get(self.group_id, key, load)
+    async def cached(self, key: Hashable, load: Callable[[], Awaitable[T]], version: Hashable = None) -> T:
+        return await self._cache.get(self.group_id, key, load, version)
 
     async def cached_by_version(self, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         return await self._cache.get_by_version(self.group_id, version, load)

@@ -25,6 +25,7 @@ class DiscordPermissionSnapshot:
 
     def __init__(self, guild: discord.Guild) -> None:
         self._guild = guild
+        self.version = object()  # stands for it in caches, which would otherwise keep an outdated server alive
         self._granted: dict[int, frozenset[str]] = {}
 
     @cached_property

@@ -127,7 +127,8 @@ class DiscordPlatform:
         return await self.reader(home_id, member_id, None) is not None
 
     def permissions_version(self, home_id: str) -> Hashable | None:
-        return self._client.permissions_in(snowflake(home_id))
+        snapshot = self._client.permissions_in(snowflake(home_id))
+        return snapshot.version if snapshot else None
 
     async def wait_for_permissions(self, home_id: str) -> None:
         await self._client.wait_for_server(snowflake(home_id))
