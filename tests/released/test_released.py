@@ -8,12 +8,13 @@ import sqlite3
 import pytest
 
 from repositories.db import migrations
-from repositories.db.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE, open_postgres
 from repositories.groups.group import Group
+from repositories.storage import open_storage as open_storage_at
 from tests.released.pin import RELEASED, add_new, checksum, pinned
-from tests.support.database import only_on_sqlite, open_storage, query
+from tests.support.database import database_url, only_on_postgres, only_on_sqlite, open_storage, query
 from tests.support.process import kith
-from tests.transfer.archives import entries, export_of, import_archive, lines
+from tests.transfer.archives import contents, entries, export_of, import_archive, lines
 
 
 def samples(kind):
@@ -78,6 +79,24 @@ async def test_a_released_database_upgrades_whole(tmp_path, sample):
     assert said(tmp_path) == before
     counts = json.loads(entries(upgraded)["manifest.json"])["tables"]
     assert [table for table, count in counts.items() if not count and table in its_tables] == []
+
+
+@only_on_postgres
+@samples("schema")
+async def test_a_released_database_upgrades_on_postgresql_as_on_sqlite(tmp_path, sample, monkeypatch):
+    (on_sqlite := tmp_path / "on_sqlite").mkdir()
+    (file := on_sqlite / DATABASE_FILE).write_bytes(gzip.decompress(sample.read_bytes()))
+    schema = int(sample.name.removeprefix("schema-").partition(".")[0])
+    released = {number: path for number, path in migrations._scripts().items() if number <= schema}
+    with monkeypatch.context() as patch:
+        patch.setattr(migrations, "_scripts", lambda: released)
+        async with open_postgres(database_url(tmp_path)) as database:
+            await migrations.migrate(database, tmp_path)
+            await database.load(file)
+
+    async with open_storage(tmp_path) as upgraded, open_storage_at(on_sqlite, None) as expected:
+        [group] = await upgraded.directory.groups()
+        assert contents(await export_of(upgraded, group)) == contents(await export_of(expected, group))
 
 
 @only_on_sqlite
