@@ -201,12 +201,13 @@ async def test_telegrams_owner_writes_to_the_bot_and_picks_their_name(stage, sta
     await terminal.sees("privacy mode is on")
     far.say(far.private(olga), olga, "/start")
     await terminal.answer("Send the bot a private message", ENTER)
-    await terminal.answer("Olga (@olga_tg)", ENTER)
+    await terminal.answer("Which of these is you?", ENTER)
     await terminal.answer(MENU, ENTER)
 
     assert await terminal.status() == 0
     await far.runner.cleanup()
     assert (saved(tmp_path)["OWNER_IDS"], len(far.updates)) == (f"telegram:{olga.id}", 1)
+    assert f"Olga, telegram:{olga.id}" in terminal.shown
     assert "kith run" in terminal.shown.partition("Kith is ready")[2]
 
 
