@@ -8,6 +8,9 @@ RUN_READY := .venv/installed-$(EXTRAS)
 DEV_READY := .venv-dev/installed-all,dev
 DEV := .venv-dev/bin
 UV := .venv-uv/bin/uv
+# One worker more than two cores fills the time in which tests wait. Each begins with its own stretch of the folders,
+# and so imports only the libraries of that stretch.
+WORKERS := --numprocesses 3 --dist worksteal
 
 define require-python
 @$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' </dev/null 2>/dev/null || { \
@@ -29,12 +32,11 @@ run: $(RUN_READY) ## Run the bot, or the terminal chat if no platform is configu
 setup: $(RUN_READY) ## Choose a model, a budget and a platform
 	@.venv/bin/kith setup
 
-# More workers than cores pay off, since many tests wait for a process or a socket.
-test: $(DEV_READY) ## Run the tests; ARGS goes to pytest
-	$(DEV)/python -m pytest --numprocesses 4 $(ARGS)
+test: $(DEV_READY) ## Run the quick tests, or all with SLOW_TESTS=1; ARGS goes to pytest
+	$(DEV)/python -m pytest $(WORKERS) $(ARGS)
 
-test-postgres: $(DEV_READY) ## Run them on a throwaway PostgreSQL server, whose programs must be installed
-	$(DEV)/python -m tests.support.postgres $(DEV)/python -m pytest --numprocesses 4 $(ARGS)
+test-postgres: $(DEV_READY) ## Run those that have a database on a throwaway PostgreSQL server, whose programs must be installed
+	$(DEV)/python -m tests.support.postgres $(DEV)/python -m pytest $(WORKERS) $(ARGS)
 
 soak: $(DEV_READY) ## Run the soaks of docs/internals/performance.md; at most 10 minutes each
 	$(DEV)/python -m benchmarks.soak sqlite $(ARGS)

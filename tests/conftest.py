@@ -1,22 +1,30 @@
-import gc
+import asyncio
 import logging
 import os
 from pathlib import Path
 
 import pytest
+import uvloop
 
 from init.environment import Environment
-from tests.support import caches
+from tests.support import caches, tiers
 from tests.support.database import drop_databases
+from tests.support.documents import read_short_texts_in_process
 from tests.support.world import World
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
 
 
-def pytest_collection_finish():
-    """Each test builds a bot and drops it, and the collector would walk all modules and tests again for that."""
-    gc.freeze()
-    gc.set_threshold(20_000)
+@pytest.hookimpl(tryfirst=True)  # so that `-m` sees the marks
+def pytest_collection_modifyitems(items):
+    tiers.select(items)
+
+
+def pytest_asyncio_loop_factories(item):
+    """The loop that the bot runs on, unless the test moves the loop's clock, which uvloop does not allow."""
+    return (
+        {"asyncio": asyncio.new_event_loop} if "pass_time" in item.fixturenames else {"uvloop": uvloop.new_event_loop}
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +62,8 @@ async def stage(tmp_path, caplog):
     world = World(tmp_path / "data")
     await world.discord.start()
     await world.model.start()
-    yield world
+    with read_short_texts_in_process():
+        yield world
     await world.kill()
     await world.discord.runner.cleanup()
     await world.model.runner.cleanup()

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.dashboard import WHATSAPP_EXPORT
+from tests.support.database import only_on_sqlite
 from tests.support.process import finish
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
@@ -62,9 +63,7 @@ schemathesis.openapi.media_type("application/octet-stream", files())
 VALUES = ["1", "20", "on", "off", "0.5", "UTC", "$5/day", "a, b"]
 ODD_VALUES = ["", " ", "\0", "²", "-1", "nan", "inf", "1e999", "9" * 5000, "$1e99/day", "../x", "{0}", [], [""], 1e308]
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("SLOW_TESTS"), reason="fuzzing is slow: SLOW_TESTS=1 runs it, as .ci/run does"
-)
+pytestmark = [pytest.mark.slow, only_on_sqlite]
 
 
 @pytest.mark.timeout(900)

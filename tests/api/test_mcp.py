@@ -89,6 +89,7 @@ async def test_working_memory_is_the_same_by_rest_by_mcp_and_in_a_prompt(stage, 
     await resolves_to()
 
 
+@pytest.mark.slow
 async def test_on_stdio_it_follows_the_running_bot_until_its_token_is_revoked(stage, owner, capsys):
     catalog, line = Catalog(), ["tokens", "--group", "Harbour", "--create", "Ben's assistant", "--read-only"]
     environment = Environment(data_dir=stage.data_dir, database_url=stage.variables["DATABASE_URL"] or None)

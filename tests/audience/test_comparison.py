@@ -14,6 +14,7 @@ from tests.audience.support import everybody, guild_of, viewers_and_readers
 from tests.support.discord import FakeDiscord
 from tests.support.discord_objects import ADMINISTRATOR, READ_HISTORY, VIEW_CHANNEL
 from tests.support.discord_permissions import EVERYONE, add_role, set_access, set_role
+from tests.support.tiers import first_is_quick
 
 ROLES = ("red", "green", "blue", "grey")
 BITS = (0, VIEW_CHANNEL, READ_HISTORY, VIEW_CHANNEL | READ_HISTORY)
@@ -33,7 +34,7 @@ def random_server(chance):
     return server, people
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", first_is_quick(range(4)))
 def test_one_channel_may_show_in_another_exactly_when_all_who_view_that_can_read_it(seed):
     chance, verdicts = random.Random(seed), []
     for _ in range(25):
@@ -59,7 +60,7 @@ def test_one_channel_may_show_in_another_exactly_when_all_who_view_that_can_read
     assert 0.2 < sum(verdicts) / len(verdicts) < 0.8, "the servers are too alike to prove much"
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", first_is_quick(range(2)))
 def test_a_member_reads_what_discord_lets_them_also_after_the_permissions_were_stored(seed):
     chance = random.Random(seed)
     for _ in range(20):

@@ -18,6 +18,7 @@ from tests.support.discord_objects import (
     File,
 )
 from tests.support.discord_permissions import EVERYONE, add_role, set_access, set_role
+from tests.support.tiers import first_is_quick
 
 STEPS = 90
 ROLES = ("red", "green", "blue")
@@ -156,7 +157,7 @@ class Life:
         await self.world.start(wait=False)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", first_is_quick(range(6)))
 async def test_nothing_shows_to_someone_who_cannot_read_its_origin_and_all_else_does(world, seed):
     life = Life(world, seed)
     await life.live()

@@ -48,6 +48,7 @@ async def test_the_owner_is_named_by_phone_number(meta, stage, owner):
     await enabled(meta, "Family")
 
 
+@pytest.mark.slow
 async def test_it_goes_on_when_discord_turns_it_away_and_stops_on_sigterm_in_mid_reply(meta, stage):
     process = await spawn(stage.data_dir.parent, "run", **stage.variables | {"DISCORD_TOKEN": "a-wrong-token"})
     try:

@@ -1,5 +1,4 @@
 import contextlib
-import os
 import shutil
 
 import aiohttp
@@ -42,8 +41,6 @@ async def admin(stage, new_tab):
 @pytest.fixture
 async def browser():
     """A real Chromium window. A test fails if any of its pages throws, or breaks the content security policy."""
-    if not os.environ.get("SLOW_TESTS"):
-        pytest.skip("a browser is slow: SLOW_TESTS=1 runs these in chromium, as .ci/run does")
     from playwright.async_api import async_playwright
 
     chromium = shutil.which("chromium")

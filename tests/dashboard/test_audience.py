@@ -26,6 +26,7 @@ async def everything(tab, conversation, message):
     return [*pages, await tab.open("turns", conversation=conversation, message=str(message.id))]
 
 
+@pytest.mark.slow
 async def test_no_route_shows_or_changes_a_channel_that_the_admin_cannot_read(stage, admin):
     async def bare_pages():
         """Pages that name no channel. Of the Overview all but the bill, which is the whole group's, as in `/usage`."""

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.memory.documents.chunking import PASSAGE_BYTES, cut_passages
@@ -9,6 +9,7 @@ from bot.memory.documents.worker_client import read_document
 from locales import Catalog, Refusal
 from repositories.search.language import ENGLISH
 from tests.documents.files import docx, paragraph, pdf, zipped
+from tests.support.seeded import seeded
 
 PORTUGUESE = "A reunião é às três.\nO café custa 2 €."
 OLD_OFFICE = b"\xd0\xcf\x11\xe0" + bytes(100)
@@ -97,7 +98,7 @@ def test_passages_end_at_natural_breaks_and_keep_their_heading():
     assert tools == f"## Tools\n\n{code}"
 
 
-@settings(max_examples=50, deadline=None, derandomize=True)
+@seeded(50)
 @given(
     st.lists(
         st.sampled_from(["word ", "end. ", "\n", "\n\n", "\n# Title\n", "日本語。", "🎉", "x" * 300]), max_size=400

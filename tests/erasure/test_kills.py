@@ -34,6 +34,7 @@ async def group(world):
     return group
 
 
+@pytest.mark.slow
 async def test_an_erasure_that_is_killed_at_any_step_hides_at_once_and_is_finished(world, group):
     original, cleo = world.data_dir, Member(f"discord:{world.cleo.id}", "Cleo")
     for step in itertools.count():
@@ -53,6 +54,7 @@ async def test_an_erasure_that_is_killed_at_any_step_hides_at_once_and_is_finish
     assert is_gone(world)
 
 
+@pytest.mark.slow
 async def test_a_purge_that_is_killed_at_any_step_is_finished_before_the_next_answer(world, group):
     original = world.data_dir
     for step in itertools.count():

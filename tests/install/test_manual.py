@@ -74,12 +74,15 @@ def test_the_index_lists_every_page():
 def test_kiths_lines_in_the_example_chats_are_its_own_texts():
     wordings = [re.split(r"{.*?}", re.sub(r"[`*]", "", text)) for text in Catalog().default.templates.values()]
     # A text that is little more than placeholders would match any line.
-    patterns = [".+".join(map(re.escape, parts)) for parts in wordings if len(parts) == 1 or len("".join(parts)) > 8]
+    wordings = [parts for parts in wordings if len(parts) == 1 or len("".join(parts)) > 8]
     chats = [chat for page in PAGES for chat in re.findall(r"```chat\n(.*?)```", page.read_text("utf-8"), re.DOTALL)]
     lines = re.findall(r"^Kith: (.+)$", "".join(chats), re.MULTILINE)
 
+    def is_worded_as(line, parts):
+        return all(part in line for part in parts) and re.fullmatch(".+".join(map(re.escape, parts)), line)
+
     assert lines
-    assert [line for line in lines if not any(re.fullmatch(pattern, line) for pattern in patterns)] == []
+    assert [line for line in lines if not any(is_worded_as(line, parts) for parts in wordings)] == []
 
 
 def test_every_command_and_option_that_the_manual_names_exists():

@@ -23,6 +23,7 @@ def configure(world, **servers):
     (world.data_dir / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
 
 
+@pytest.mark.slow
 async def test_a_program_gets_none_of_our_secrets_is_started_again_and_ends_with_the_bot(stage, monkeypatch):
     monkeypatch.setattr(connection, "GRACE_SECONDS", 60)
     monkeypatch.setenv("DISCORD_TOKEN", stage.discord.token)
@@ -46,6 +47,7 @@ async def test_a_program_gets_none_of_our_secrets_is_started_again_and_ends_with
         os.kill(second["pid"], 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_shared", [False, True])
 async def test_each_group_has_a_process_of_its_own_until_it_is_idle(stage, monkeypatch, is_shared):
     monkeypatch.setattr(connection, "GRACE_SECONDS", 60)

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.discord_objects import PRIVATE_THREAD, PUBLIC_THREAD, File
 from tests.support.model import Calls
+from tests.support.tiers import first_is_quick
 
 STEPS = 220
 TOPICS = ("lighthouse", "marmalade", "bicycle")  # shared by all, so that search finds whatever it is allowed to
@@ -240,7 +241,7 @@ class Life:
         await self.world.start()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", first_is_quick(range(6)))
 async def test_no_word_shows_where_it_must_not(world, seed):
     life = Life(world, seed)
     await life.live()

@@ -91,6 +91,7 @@ async def test_a_misspelt_budget_stops_the_start(tmp_path, command):
     assert "line 1: Kith has no setting BUDGET_INSTALATION" in ended.err
 
 
+@pytest.mark.slow
 def test_every_name_is_recognised_with_a_letter_missing_or_two_swapped():
     names = [name.upper() for name in Environment.model_fields]
     for name in names:

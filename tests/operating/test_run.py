@@ -65,6 +65,7 @@ async def test_a_gateway_that_turns_it_away_is_not_tried_again(stage, code, advi
     assert_one_message(await kith(stage, "run"), advice)
 
 
+@pytest.mark.slow
 async def test_an_unreachable_model_is_reported_at_the_start(stage, dead_address):
     process = await running(stage, LLM_BASE_URL=dead_address, LOG_LEVEL="warning")
     warning = (await process.stderr.readline()).decode()
@@ -91,6 +92,7 @@ async def test_sigterm_lets_a_reply_finish_and_keeps_what_arrives_meanwhile(stag
     assert stage.general.shown == ["Nearly done.", "Okay."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 async def test_a_reply_that_hangs_neither_blocks_the_exit_nor_is_lost(stage, how):
     process = await running(stage)
@@ -105,6 +107,7 @@ async def test_a_reply_that_hangs_neither_blocks_the_exit_nor_is_lost(stage, how
     assert stage.general.shown == ["Okay."]
 
 
+@pytest.mark.slow
 async def test_another_process_holding_the_database_does_not_block_the_exit(stage):
     process = await running(stage)
     with contextlib.closing(sqlite3.connect(stage.data_dir / DATABASE_FILE)) as other:
@@ -118,6 +121,7 @@ async def test_another_process_holding_the_database_does_not_block_the_exit(stag
     assert stage.general.shown == ["Okay."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_text", [False, True])
 async def test_logs_are_structured_and_hold_no_secrets_and_text_only_if_asked(stage, with_text):
     process = await running(stage, LOG_FORMAT="json", LOG_LEVEL="debug", LOG_MESSAGE_TEXT=str(with_text))

@@ -45,6 +45,7 @@ async def test_a_failure_says_what_to_do_and_sets_the_exit_status(stage):
     assert "Traceback" not in result.err
 
 
+@pytest.mark.slow
 async def test_the_chat_ends_when_nobody_reads_its_answers(stage):
     unread, output = os.pipe()
     os.close(unread)
@@ -92,6 +93,7 @@ async def test_a_second_terminal_does_not_take_over_the_first_ones_reply(stage):
     assert [(await first).out, (await second).out] == ["For the first.\n", "Okay.\n"]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600)  # the first run downloads it
 async def test_the_real_local_model_answers(tmp_path):
     pytest.importorskip("xllamacpp", reason="the extra `local` is not installed")
@@ -102,6 +104,7 @@ async def test_the_real_local_model_answers(tmp_path):
     assert "Paris" in result.out
 
 
+@pytest.mark.slow
 async def test_a_file_that_is_no_model_gives_advice(tmp_path):
     pytest.importorskip("xllamacpp", reason="the extra `local` is not installed")
     (tmp_path / "broken.gguf").write_text("not a model")

@@ -140,6 +140,7 @@ async def test_a_tool_whose_schema_is_no_schema_is_left_out_with_its_plugin(stag
     assert "odd" not in stage.model.last.tools
 
 
+@pytest.mark.slow
 async def test_an_installed_package_and_the_folder_are_both_found_by_the_real_program(stage, tmp_path):
     (info := tmp_path / "site" / "kith_karma-1.0.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: kith-karma\nVersion: 1.0\n")

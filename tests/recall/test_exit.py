@@ -37,6 +37,7 @@ def test_no_thread_is_left_in_the_runtime_when_the_program_ends(monkeypatch):
     assert [(thread.daemon, thread.is_alive()) for thread in inside] == [(False, False)]
 
 
+@pytest.mark.slow
 async def test_a_chat_that_ends_does_not_wait_for_the_download_and_leaves_none_running(stage, tmp_path):
     asked, dropped = asyncio.Event(), asyncio.Event()
 

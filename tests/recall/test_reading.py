@@ -6,13 +6,14 @@ from datetime import UTC
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.core.timeparse.past import extract_period
 from repositories.search.language import ENGLISH, LATIN, SCRIPTS, SearchLanguage
 from repositories.search.terms import index_terms, query_terms
 from tests.recall.support import moment
+from tests.support.seeded import seeded
 
 NOW = moment(2024, 3, 13, 12)  # a Wednesday
 
@@ -42,7 +43,7 @@ def test_a_query_has_each_term_once_and_no_stop_words():
     assert query_terms("Why didn't the cats like the cat's bowl?", ENGLISH) == ["cat", "like", "bowl"]
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@seeded(100)
 @given(
     st.sampled_from([SearchLanguage.of([code, "hi", "ru"]) for code in SCRIPTS if SCRIPTS[code] == LATIN]),
     st.text() | st.lists(st.sampled_from([*'"*^:()-+{}# 猫é', " NEAR ", " NOT ", "x", "й", "\u093c"])).map("".join),

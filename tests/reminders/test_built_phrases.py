@@ -12,6 +12,7 @@ from bot.core.timeparse.future import parse_future_time
 from bot.core.timeparse.recurrence import next_due
 from bot.core.timeparse.splitting import split_off_time
 from locales import Catalog, Refusal
+from tests.support.tiers import first_is_quick
 
 LINES_A_SEED, COMPARED = 500, 12
 TEXTS = Catalog().default
@@ -145,7 +146,7 @@ def read(line, now):
     return moments, text
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", first_is_quick(range(6)))
 def test_a_line_is_read_exactly_or_not_set(seed):
     rng, plain, plain_set, wrong = random.Random(seed), 0, 0, []
     for _ in range(LINES_A_SEED):

@@ -116,6 +116,7 @@ async def test_a_continuous_task_does_not_spin_while_it_fails():
     assert len(rounds) == 1
 
 
+@pytest.mark.slow
 @only_on_sqlite
 async def test_a_start_on_a_full_disk_is_refused_and_destroys_nothing(world):
     await world.say(world.ben, "the code is zanzibar")

@@ -9,6 +9,7 @@ from init.setup.servers import ModelServer, usual_server
 from init.setup.switching import dependent_changes
 from locales import Catalog, SetupError
 from tests.support.env_files import read_by_all
+from tests.support.seeded import seeded
 
 BEFORE = ["# Zoë's", "", "  export llm_model = 'a # b'  # the old one", "LLM_API_KEY=  # none", "not a line", "X='1'"]
 AFTER = ["# Zoë's", "", "# the old one", "LLM_MODEL=new", "# none", "LLM_API_KEY=", "not a line", "X='1'", "NEW=$5", ""]
@@ -50,12 +51,14 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path, monkeypatch):
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [(".env", "A=1\n")]
 
 
+@seeded(100)
 @given(strategies.text("a1 #$'\"\\{}=;,/\n"))
 def test_a_value_that_is_accepted_reads_the_same_everywhere(value):
     if is_portable(value):
         assert read_by_all(f"A={value}\nB=1\n") == {"A": value, "B": "1"}
 
 
+@seeded(100)
 @given(strategies.text("an1 #$'\"\\{}=\n\tü“"))
 def test_what_is_written_reads_back_the_same_or_is_refused(tmp_path_factory, value):
     file = EnvFile(tmp_path_factory.mktemp("saving") / ".env")

@@ -65,6 +65,7 @@ async def test_a_data_dir_that_cannot_be_created_is_explained(file):
             pass
 
 
+@pytest.mark.slow
 async def test_two_processes_can_create_the_database_at_the_same_moment(tmp_path, start_process):
     processes = [await start_process("open") for _ in range(2)]
 

@@ -21,6 +21,7 @@ async def converse(tale, turns, first=0):
         await tale.work()
 
 
+@pytest.mark.slow
 async def test_a_story_of_5000_messages_stays_in_budget_keeps_its_first_scene_and_costs_in_proportion(tale):
     world, calls = tale.world, []
     tale.padding = "and so on " * 40

@@ -21,7 +21,8 @@ def json_response(data, status=200, headers=None):
 
 
 async def eventually(condition):
+    pause = 0.001
     async with asyncio.timeout(HANG_TIMEOUT):
         while not (result := condition()):  # noqa: ASYNC110
-            await asyncio.sleep(0.002)
+            await asyncio.sleep(pause := min(pause * 1.1, 0.05))  # or asking would slow down what is waited for
     return result

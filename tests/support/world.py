@@ -25,7 +25,7 @@ from repositories.records import Member, Role
 from repositories.storage import open_storage
 from tests.support.database import database_url, query, skip_migrating, stored_bytes
 from tests.support.discord import FakeDiscord
-from tests.support.loopback import eventually
+from tests.support.loopback import HANG_TIMEOUT, eventually
 from tests.support.model import FakeModel
 
 # These wait for `run_periodic_task`, or their requests would take another's script or fault at any moment.
@@ -122,18 +122,21 @@ class World:
     async def settle(self):
         """Wait until the bot has dealt with everything that has happened."""
 
-        def is_quiet():
+        def has_read_all_events():
             if not self.client:
-                return not self.bot.tasks
+                return True
             shard = self.client.get_shard(0)
-            return shard and shard._parent.ws.sequence == self.discord.sequence and not self.bot.tasks
+            return shard and shard._parent.ws.sequence == self.discord.sequence
 
-        while True:
-            await eventually(is_quiet)
-            for _ in range(10):  # events that were read, but whose handlers have yet to start
-                await asyncio.sleep(0)
-            if is_quiet():
-                return
+        async with asyncio.timeout(HANG_TIMEOUT):
+            while True:
+                await eventually(has_read_all_events)
+                for _ in range(10):  # events that were read, but whose handlers have yet to start
+                    await asyncio.sleep(0)
+                if running := self.bot.tasks._running:
+                    await asyncio.wait(running)
+                elif has_read_all_events():
+                    return
 
     async def say(self, author, text, channel=None, **more):
         """`@bot` in the text is a mention of the bot."""

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Cut, Gate, Refuses
+from tests.support.tiers import first_is_quick
 
 STEPS = 24
 WORD = re.compile(r"\b[qrf]\d+\b")  # questions, replies and facts
@@ -183,7 +184,7 @@ class Story:
 
 
 @pytest.mark.parametrize("is_personal", [False, True], ids=["shared", "personal"])
-@pytest.mark.parametrize("strategy", ["keep_failed", "delete_failed", "add_on_success"])
+@pytest.mark.parametrize("strategy", first_is_quick(["keep_failed", "delete_failed", "add_on_success"]))
 async def test_the_chat_the_database_and_the_next_prompt_always_agree(world, strategy, is_personal):
     story = Story(world, f"{strategy} {is_personal}", strategy, is_personal)
     for key, value in {"failure_strategy": strategy, "context_tokens": "200000"}.items():

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.platforms.telegram.formatting import to_telegram
+from tests.support.seeded import seeded
 from tests.support.telegram_objects import as_markdown, pinged, units
-from tests.text.seeded import seeded
 
 PIECES = [
     *("*", "**", "_", "~~", "`", "```", "\n", "\n\n", " ", "\t", "> ", "- ", "1. ", "# ", "---", "\\", "!["),
@@ -36,7 +36,7 @@ def test_markdown_shows_as_it_was_meant(markdown, expected):
     assert as_markdown(*shown(markdown)) == expected
 
 
-@seeded
+@seeded()
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join).filter(str.strip), st.sampled_from([1, 60]))
 def test_no_text_pings_grows_or_has_an_entity_out_of_place(piece, times):
     text, entities = shown(markdown := (piece * times).strip())

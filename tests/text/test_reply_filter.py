@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.core.model_output.reply_filter import ReplyFilter
-
-from .seeded import seeded
+from tests.support.seeded import seeded
 
 OTHERS = ["Ines", "Kim (2)"]
 FILTER = ReplyFilter("Kith", OTHERS)
@@ -40,7 +39,7 @@ def visible(reply):
     return "\n".join(line for _, line in reply)
 
 
-@seeded
+@seeded()
 @given(noise | replies.map(written), st.sets(st.integers(0, 120)))
 def test_the_result_is_the_same_for_any_chunking(raw, cuts):
     streaming = ReplyFilter("Kith", OTHERS)
@@ -50,13 +49,13 @@ def test_the_result_is_the_same_for_any_chunking(raw, cuts):
     assert streaming.final(raw) == ReplyFilter("Kith", OTHERS).final(raw)
 
 
-@seeded
+@seeded()
 @given(replies)
 def test_exactly_what_is_hidden_is_removed(reply):
     assert FILTER.final(written(reply)) == visible(reply)
 
 
-@seeded
+@seeded()
 @given(replies)
 def test_nothing_hidden_shows_at_any_moment(reply):
     raw = written(reply)
@@ -65,7 +64,7 @@ def test_nothing_hidden_shows_at_any_moment(reply):
         assert visible(reply).startswith(FILTER.so_far(raw[:cut]))
 
 
-@seeded
+@seeded()
 @given(st.lists(ordinary, min_size=1).map("\n\n".join) | st.text(st.characters(exclude_characters="<:：")))
 def test_ordinary_text_is_untouched(text):
     assert FILTER.final(text) == text.strip()

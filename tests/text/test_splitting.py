@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from bot.core.formatting.code_blocks import close_fence
 from bot.core.formatting.splitting import split_message
-
-from .seeded import seeded
+from tests.support.seeded import seeded
 
 GRAPHEMES = ["👩‍👩‍👧‍👦", "🇵🇹", "👍🏽", "e\u0301", "\u1112\u1161\u11ab", "1️⃣", "😀"]
 # How Discord finds a block: from any three backticks to the next three.
@@ -48,7 +47,7 @@ def as_read(text):
     return [(language, it) for language, span in spans for it in regex.findall(r"\X", span) if it.strip()]
 
 
-@seeded
+@seeded()
 @given(anything | markdown | st.text(), limits)
 @example("\ud83d" * 300, 100)
 @example("e" + "\u0301" * 300, 100)
@@ -59,7 +58,7 @@ def test_any_text_becomes_parts_that_fit_and_are_not_blank(text, limit):
         assert part.strip()
 
 
-@seeded
+@seeded()
 @given(anything, limits)
 def test_only_fences_and_white_space_are_ever_added_or_dropped(text, limit):
     def substance(text):
@@ -68,7 +67,7 @@ def test_only_fences_and_white_space_are_ever_added_or_dropped(text, limit):
     assert substance("".join(split_message(text, limit))) == substance(text)
 
 
-@seeded
+@seeded()
 @given(markdown, limits)
 def test_the_parts_read_as_the_whole_does(text, limit):
     """So nothing is lost or reordered, graphemes are whole, and code is still code, in its language."""
@@ -78,13 +77,13 @@ def test_the_parts_read_as_the_whole_does(text, limit):
     assert all(part.count("```") % 2 == 0 and as_read(part) for part in parts)
 
 
-@seeded
+@seeded()
 @given(markdown)
 def test_what_fits_is_left_alone(text):
     assert split_message(text, units(text) + 100) == ([text.strip()] if text.strip() else [])
 
 
-@seeded
+@seeded()
 @given(prose, prose, limits)
 def test_more_text_changes_only_the_last_parts(text, more, limit):
     settled = split_message(text, limit)[:-2]

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.core.prompt import ELLIPSIS, clip, estimate_tokens
-from tests.text.seeded import seeded
+from tests.support.seeded import seeded
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_the_estimate_is_on_the_safe_side_in_every_script(text, tokens):
     assert tokens <= estimate_tokens(text) <= tokens * 1.5
 
 
-@seeded
+@seeded()
 @given(st.text(), st.integers(2, 40))
 def test_a_clipped_text_is_a_start_that_fits(text, tokens):
     clipped = clip(text, tokens)

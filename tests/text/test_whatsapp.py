@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import DEVICE, address, address_of, is_among, phone_number, qualified
-from tests.text.seeded import seeded
+from tests.support.seeded import seeded
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_number_is_readable_but_no_mention(text):
     assert not re.search(r"@\d", to_whatsapp(text))
 
 
-@seeded
+@seeded()
 @given(st.text("ab *_~#>-\n\\[]", max_size=60))
 def test_no_letter_is_lost(markdown):
     assert re.findall("[ab]", to_whatsapp(markdown)) == re.findall("[ab]", markdown)

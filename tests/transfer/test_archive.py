@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, given
 from hypothesis import strategies as st
 
 from bot.memory.erasure import DataEraser
@@ -27,6 +27,7 @@ from tests.released.pin import RELEASED
 from tests.support.database import copy_installation, only_on_sqlite, open_storage
 from tests.support.model import Refuses
 from tests.support.process import kith
+from tests.support.seeded import seeded
 from tests.transfer.archives import contents, entries, export_of, fill, import_archive, lines
 
 NEW = Group("new", "New", None)
@@ -190,7 +191,7 @@ async def test_export_import_export_gives_the_same(world):
             await import_archive(storage, NEW, first)
             assert contents(await export_of(storage, NEW)) == contents(first)
 
-    @settings(max_examples=10, deadline=None, database=None, derandomize=True, phases=[Phase.generate])
+    @seeded(10, phases=[Phase.generate])
     @given(st.lists(STEPS, min_size=5, max_size=25))
     def holds(steps):
         with tempfile.TemporaryDirectory() as folder:

@@ -3,12 +3,13 @@ import json
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.transfer import json_stream
 from bot.transfer.json_stream import JsonStream
 from locales import Refusal
+from tests.support.seeded import seeded
 
 SCALARS = st.none() | st.booleans() | st.integers(-(10**20), 10**20) | st.floats(allow_nan=False) | st.text()
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=10)
@@ -25,7 +26,7 @@ def small_window(chunk):
     return patch.multiple(json_stream, CHUNK_BYTES=chunk, LOOKAHEAD=32, LARGEST_VALUE=100_000)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@seeded(60)
 @given(st.dictionaries(st.text(), VALUES), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.integers(1, 50))
 def test_it_reads_what_the_standard_parser_reads_wherever_the_window_ends(document, encoding, chunk):
     with small_window(chunk):

@@ -93,6 +93,7 @@ async def test_being_turned_away_is_explained_and_stops_only_whatsapp(unstarted,
     assert WhatsAppSessionFiles(world.data_dir).is_usable == ("pair" not in advice)
 
 
+@pytest.mark.slow
 async def test_pairing_by_qr_code_is_what_sets_the_platform_up(stage):
     paired = await finish(await launch(stage, "pairs", "whatsapp", "pair"))
     doctor = await finish(await launch(stage, "pairs", "doctor"))
@@ -107,6 +108,7 @@ async def test_pairing_by_qr_code_is_what_sets_the_platform_up(stage):
     assert (again.status, "already paired" in again.err) == (1, True)
 
 
+@pytest.mark.slow
 async def test_pairing_by_phone_number_shows_one_code_and_mends_a_logout(unstarted):
     session = WhatsAppSessionFiles(unstarted.world.data_dir)
     session.note_logged_out()
@@ -117,6 +119,7 @@ async def test_pairing_by_phone_number_shows_one_code_and_mends_a_logout(unstart
     assert session.is_usable
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("behaviour", "options", "advice"),
     [
@@ -132,6 +135,7 @@ async def test_a_pairing_that_fails_says_why_and_sets_nothing_up(stage, behaviou
     assert not WhatsAppSessionFiles(stage.data_dir).was_paired
 
 
+@pytest.mark.slow
 async def test_ctrl_c_ends_a_pairing_even_if_neonize_is_stuck(stage):
     process = await launch(stage, "stuck pairing", "whatsapp", "pair")
     await process.stdout.readuntil(b"scan this")
@@ -143,6 +147,7 @@ async def test_ctrl_c_ends_a_pairing_even_if_neonize_is_stuck(stage):
     assert not WhatsAppSessionFiles(stage.data_dir).was_paired
 
 
+@pytest.mark.slow
 async def test_the_bot_exits_even_if_neonize_is_stuck(unstarted):
     process = await launch(unstarted.world, "stuck connected", "run")
     await process.stderr.readuntil(b"whatsapp_connected")

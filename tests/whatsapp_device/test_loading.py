@@ -34,6 +34,7 @@ def test_what_is_missing_is_named(tmp_path, monkeypatch, failure, advice):
     assert advice in raised.value.explain(Catalog().default)
 
 
+@pytest.mark.slow
 def test_neonize_is_loaded_only_on_demand_and_keeps_out_of_the_log():
     report = python("""
 import contextlib, logging, sys
