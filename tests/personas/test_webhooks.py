@@ -65,6 +65,22 @@ async def test_row_9_a_thread_uses_its_parents_webhook_to_post_edit_and_delete(w
     assert [each.channel for each in world.discord.api.webhooks.all.values()] == [parent]
 
 
+async def test_a_reply_that_shrinks_to_fewer_messages_has_not_failed(world):
+    world.model.will("word " * 600)
+    await world.say(world.ben, "Mira?")
+    for label in ("↻", "◀", "▶"):
+        await swipe(world, world.general.replies[-1], label)
+    world.model.will("".join(f"Musing {number}. " for number in range(300)), gate := Gate(), "</think>Aye.")
+    world.discord.say(world.general, world.ben, "Otto and Pia?")
+    await eventually(lambda: len(world.general.replies) == 3)
+    gate.opened.set()
+    await world.settle()
+
+    assert posts(world.general) == [("Mira", "Okay."), ("Otto", "Aye."), ("Pia", "Okay.")]
+    assert "broke off" not in world.model.last.text
+    assert world.query("SELECT DISTINCT state FROM turns") == [("done",)]
+
+
 async def test_row_10_a_name_that_will_not_do_is_refused_at_once(world):
     for name in ("Discord Pal", "CLYDE", "everyone", "kith", "mira", "a: b", "@x", "…", "x" * 65):
         created = await world.command(world.ada, "persona create", name=name, prompt="Hm.")

@@ -59,10 +59,7 @@ class ReplySender:
             elif traits.edit_interval is not None and position < len(self._ids):
                 await self._edit(self._ids[position], part)
         while is_final and len(self._ids) > len(parts):
-            # Forget the part first, or the platform's deletion event would delete the whole reply.
-            await self._turns.drop_part(self._turn.id, self._ids[-1])
-            await self._sender.delete(self._turn.room.id, self._ids[-1])
-            self._ids.pop()
+            await self._delete_last()
 
     async def add_notice(self, text: str) -> None:
         """Post a notice as a message of its own, after whatever has been sent."""
@@ -88,6 +85,17 @@ class ReplySender:
         self._ids.append(message_id)
         self._shown[message_id] = part
         await self._turns.add_part(turn.id, message_id)
+
+    async def _delete_last(self) -> None:
+        turn, sends_begun = self._turn, self._sends_begun
+        if not self._sender.traits.sends_once_per_key:  # or the missing part would count as a send in doubt
+            sends_begun -= 1
+            await self._turns.note_sends_begun(turn.id, sends_begun)
+        # Forget the part first, or the platform's deletion event would delete the whole reply.
+        await self._turns.drop_part(turn.id, self._ids[-1])
+        await self._sender.delete(turn.room.id, self._ids[-1])
+        self._ids.pop()
+        self._sends_begun = sends_begun
 
     async def _edit(self, message_id: str, part: ReplyPart) -> None:
         if self._shown.get(message_id) != part:
