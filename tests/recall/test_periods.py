@@ -236,6 +236,7 @@ async def test_a_persona_that_knows_only_its_scenes_gets_no_other_from_a_period_
     await world.say(world.ben, "Luna, summarise last week")
 
     assert "No message of that period" in world.model.last.text
+    assert ["within a story" in each.text for each in (world.model.requests[0], world.model.last)] == [False, True]
     assert "pastword" not in f"{world.model.last.text} {world.model.last.results[0]}"
 
 

@@ -47,6 +47,8 @@ class PeriodSource:
         start, end = question.period.start, min(question.period.end, material.turn.record.questions[0].sent_at)
         opening = room.texts("periods.opening", first=transcript.moment(start), last=transcript.moment(end - 1))
         closing = room.texts("periods.closing")
+        if material.turn.author.persona_id:  # to a character, "last night" may be ten messages ago
+            closing += "\n" + room.texts("periods.in_a_story")
         try:
             wanted = HistoryRange.of_times(room.audience, start, end, await _conversation_ids(material, question))
         except Refusal as refusal:
