@@ -12,8 +12,16 @@ from enum import StrEnum
 from typing import Self
 from urllib.parse import unquote, unquote_plus
 
+from bot.core.clock import SECOND
 from repositories.groups.conversations import Conversation
 from repositories.records import Member, Poll, ReactionCount, Role
+
+BY_TIME = "e"  # begins an id that `id_by_time` has made
+
+
+def id_by_time(sent_at: int, author_id: str, place: int) -> str:
+    """Name an exported message whose number differs for each account. `place` is among its author's of that second."""
+    return f"{BY_TIME}{sent_at // SECOND}-{author_id.partition(':')[2]}-{place}"
 
 
 def platform_of(qualified_id: str) -> str:

@@ -49,7 +49,7 @@ from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.function_model import ProviderCall
 from bot.providers.model import Completion, FinishReason, ModelRequest, TokenUsage
 from bot.providers.streaming import ModelEndpoint
-from bot.transfer.chat_log import ImportedChat, ImportedMessage
+from bot.transfer.chat_log import ImportedChat, ImportedMessage, ImportedReaction
 from bot.transfer.json_stream import JsonStream
 from locales import Refusal, SetupError, Texts
 from repositories.db.database import StorageError
@@ -105,6 +105,7 @@ __all__ = [
     "HasTopics",
     "ImportedChat",
     "ImportedMessage",
+    "ImportedReaction",
     "InForm",
     "IncomingMessage",
     "IncomingText",

@@ -25,6 +25,7 @@ from bot.transfer.archive.exporter import ArchiveExporter, ExportResult
 from bot.transfer.destinations import ImportingMember, MemberReadAccess
 from bot.transfer.formats import TAVERN_FILES, ImportFormat
 from bot.transfer.importer import FileImporter
+from bot.transfer.overlap import conversation_ids
 from bot.transfer.report import TAVERN_FORMATS, make_report, summarise
 from bot.transfer.validation import ImportOptions, RowValidator, ValidatedImportFile, validate_file
 from bot.transfer.whatsapp.dates import DateOrder
@@ -185,7 +186,9 @@ class TransferService:
             limits.largest_unpacked,
             limits.most_lines,
         )
-        options = replace(options, member=member, here=room.conversation)
+        known_ids = await conversation_ids(self.storage, room.group)
+        options = replace(options, member=member, here=room.conversation, own_ids=self.own_account)
+        options = replace(options, group_name=room.group.name, conversation_ids=known_ids)
         formats = TAVERN_FILES if request.tavern_only else self.formats
         options = replace(options, persona_name=request.persona_name, bot_name=self.bot_name, formats=formats)
         with contextlib.ExitStack() as opened:

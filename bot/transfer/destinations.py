@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.core.messages import network_of, platform_of
 from bot.core.platform.web_chat import is_api_origin, web_home_id
 from bot.transfer.local_chats import is_local
+from bot.transfer.reader import DETACHED
 from bot.transfer.validation import ValidatedImportFile
 from locales import Refusal
 from repositories.audience.permissions import ChannelPermissions
@@ -18,7 +19,6 @@ from repositories.transfer.archive.table import ArchiveLine
 
 HERE = "here"
 SERVER_PLATFORM = "discord"
-DETACHED = "-export"  # ends the name of a platform that is none: its conversations exist only as imports
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,10 @@ class ImportDestinationResolver:
         """
         targets = {**recognised, **dict(map(self._parse, remapping))}
         placed = {key: self._destination(line, targets.get(key)) for key, line in self.file.conversations.items()}
+        for key, channel in self.file.channels.items():
+            if (chat_id := channel.follows_id) and key.startswith(f"{chat_id}:") and key not in targets:
+                chat = placed.get(chat_id)
+                placed[key] = chat and self._topic_destination(self.file.conversations[key], chat)
         return {key: destination for key, destination in placed.items() if destination}
 
     def _parse(self, remapping: str) -> tuple[str, str]:
@@ -140,6 +144,26 @@ class ImportDestinationResolver:
             placed |= {"declared_open": 0} if placed["declared_open"] else {}
             reach, reason = "restricted", "asked"
         return ImportDestination(placed, reach, reason, sharing)
+
+    def _topic_destination(self, line: ArchiveLine, chat: ImportDestination) -> ImportDestination | None:
+        """Put a topic under its chat, with the same readers. If the chat goes into another, its topics do too."""
+        chat_id = line["follows_id"]
+        if chat.id not in (chat_id, _detached(chat_id)):
+            return chat
+        topic_id = chat.id + line["id"].removeprefix(chat_id)
+        if topic_id in self.known:
+            return self._destination(line, topic_id)
+        if self.imported_by and not self.imported_by.is_admin:
+            return None
+        if known := self.known.get(chat.id):
+            # A channel's permissions come with the next sync.
+            access = known.access if isinstance(known.access, AccessLevel) else AccessLevel.UNKNOWN
+            shared = _as_thread_of(known) | {"access": int(AccessLevel.PRIVATE if self.restricted else access)}
+        else:
+            shared = {name: chat.line[name] for name in ("home_id", "home_name", "access", "declared_open")}
+            hosted = {name: chat.line[name] for name in ("follows_id", "parent_id")}
+            shared |= hosted if chat.line["parent_id"] else dict.fromkeys(hosted, chat.id)
+        return ImportDestination(line | shared | {"id": topic_id}, chat.reach, "topic", chat.sharing)
 
     def _at_home(self, line: ArchiveLine) -> ArchiveLine:
         """Fit the row of a web or terminal chat to this group. One that was restricted stays so as it goes on."""

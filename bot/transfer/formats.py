@@ -17,6 +17,7 @@ class ImportFormat:
     name: str  # the report's `format`. People see it as the text `transfer.format.<name>`
     reader: Callable[["ImportOptions"], ImportFormatReader]
     is_a_guess: bool = False  # its files have no signature, so it is tried after those that have one
+    main_files: tuple[str, ...] = ()  # if it comes as a folder or a zip: the one to read, by the names that it may have
 
 
 def _archive(options: "ImportOptions") -> ImportFormatReader:
@@ -41,6 +42,15 @@ def _discord(options: "ImportOptions") -> ImportFormatReader:
     from bot.transfer.discord_export import DiscordExportReader
 
     return DiscordExportReader()
+
+
+def _telegram(options: "ImportOptions") -> ImportFormatReader:
+    from bot.transfer.chat_log import ChatLogReader
+    from bot.transfer.telegram.export_file import is_export
+    from bot.transfer.telegram.ids import PLATFORM
+    from bot.transfer.telegram.reader import read_export
+
+    return ChatLogReader(PLATFORM, is_export, lambda file: read_export(file, options), options.zone)
 
 
 def _card(options: "ImportOptions") -> ImportFormatReader:
@@ -79,6 +89,7 @@ BUILT_IN_FORMATS = (
     ImportFormat("sillytavern-chat", _sillytavern_chat),
     TOMORIBOT,
     ImportFormat("discord-chat-exporter", _discord),
+    ImportFormat("telegram-desktop", _telegram, main_files=("result.json", "messages.html", "export_results.html")),
     *TAVERN_FILES,
     ImportFormat("whatsapp", _whatsapp, is_a_guess=True),
 )

@@ -13,7 +13,7 @@ from bot.memory.personas.saving import MOST_PERSONAS
 from bot.memory.reindexing import follow_language
 from bot.transfer.destinations import ImportDestination, ImportDestinationResolver, ImportingMember
 from bot.transfer.local_chats import place_local_chats
-from bot.transfer.overlap import align_whatsapp_export, find_existing_conversations
+from bot.transfer.overlap import align_export, find_existing_conversations
 from bot.transfer.reader import ImportNotice
 from bot.transfer.row_filter import RowFilter
 from bot.transfer.sillytavern_chat.ids import CHANNEL_PREFIX, is_story
@@ -107,7 +107,7 @@ class FileImporter:
             recognised |= await place_local_chats(store, file, self.group.id, known, replaces=self.replaces)
         destinations = resolver.resolve(self.remapping, recognised)
         aliases, personas = {**self.aliases, **await store.identities.name_links()}, await store.personas.all()
-        aligned = await align_whatsapp_export(store, file, destinations)
+        aligned = await align_export(store, file, destinations, self.aliases)
         row_filter = RowFilter(file, destinations, aliases, self.imported_by, now, personas, aligned, self.applies_in)
         edition = None if row_filter.member_id else await earlier_edition(store.lore, file)
         terms = self._terms(file, row_filter.member_id, edition, now)
@@ -133,7 +133,7 @@ class FileImporter:
         counts = row_filter.held_back + Counter(known=tally[MESSAGES.name, KNOWN])
         counts[OPTED_OUT] = sum(tally[table.name, OPTED_OUT] for table in TABLES if not table.is_detail)
         notices = [ImportNotice(key, {"count": count}) for key, count in counts.items() if count]
-        notices += [ImportNotice("whatsapp.other_zone", {})] if aligned.moves_times else []
+        notices += aligned.notices
         notices += _story_notices(destinations, self.current_conversation_id)
         notices += [] if self.dry_run else await self._ignored_opt_out_notices(store, file)
         notices += [ImportNotice("tavern.name_taken", {})] if tally["personas", KNOWN] and not file.origin else []

@@ -8,7 +8,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from locales import Refusal
 from tools.decoding import UTF8, encoding_of_file, is_code_page
@@ -17,9 +17,10 @@ CHUNK_BYTES = 1 << 20
 LOOKAHEAD = 1 << 16  # characters; few values are longer, so few are parsed twice
 LARGEST_VALUE = 1 << 24
 BLANK = re.compile(r"[ \t\r\n]*")
+ESCAPE = re.compile(r"\\(?:x([01][0-9A-Fa-f])|.)")
 
 
-def json_encoding(file: BinaryIO) -> str:
+def json_encoding(file: IO[bytes]) -> str:
     """Find a JSON file's encoding, and rewind it.
 
     JSON is Unicode, so what looks like a code page is read as UTF-8, and its first bad byte is reported.
@@ -30,7 +31,9 @@ def json_encoding(file: BinaryIO) -> str:
 class JsonStream:
     """Parses a JSON file piece by piece. A syntax error becomes a `Refusal` with its line and column."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: IO[bytes], *, has_hex_escapes: bool = False) -> None:
+        r"""With `has_hex_escapes`, a control character may be written like `\x1B`, which JSON does not allow."""
+        self._has_hex_escapes = has_hex_escapes
         self._text = codecs.getincrementaldecoder(json_encoding(file))()
         self._file, self._json = file, json.JSONDecoder()
         self._window, self._at, self._is_exhausted = "", 0, False
@@ -49,6 +52,10 @@ class JsonStream:
         """Yield the items of the next array."""
         return (self.value() for _ in self._entries("[", "]"))
 
+    def positions(self) -> Iterator[int]:
+        """Yield the positions of the next array. After each, take its item with `value`, `keys`, `items` or `skip`."""
+        return (position for position, _ in enumerate(self._entries("[", "]")))
+
     @property
     def is_at_array(self) -> bool:
         return self._peek() == "["
@@ -59,6 +66,8 @@ class JsonStream:
             try:
                 value, self._at = self._json.raw_decode(self._window, self._at)
             except json.JSONDecodeError as error:
+                if self._has_hex_escapes and self._mend_escapes(error.pos):
+                    continue
                 if self._is_exhausted or len(self._window) - self._at > LARGEST_VALUE:
                     is_in_string = error.msg.startswith("Unterminated")
                     raise self._fault(len(self._window) if is_in_string else error.pos) from None
@@ -78,6 +87,14 @@ class JsonStream:
     def finish(self) -> None:
         if self._peek():
             raise Refusal("transfer.json.trailing", **self._place(self._at))
+
+    def _mend_escapes(self, fault: int) -> bool:
+        """If the fault is such an escape, rewrite all of them that the window has left."""
+        if not (escape := ESCAPE.match(self._window, fault)) or not escape[1]:
+            return False
+        rest = ESCAPE.sub(lambda each: rf"\u00{each[1]}" if each[1] else each[0], self._window[fault:])
+        self._window = self._window[:fault] + rest
+        return True
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)

@@ -4,18 +4,28 @@ The chat may have been renamed or mapped since an earlier import, or the bot may
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from bot.core.messages import ChannelInfo, network_of, platform_of
+from bot.transfer.alignment import CONVINCING_RUN, ImportAlignment
 from bot.transfer.destinations import ImportDestination
 from bot.transfer.sillytavern_chat.ids import is_story
+from bot.transfer.telegram.alignment import TelegramExportAligner
+from bot.transfer.telegram.ids import group_kind, is_telegram
 from bot.transfer.validation import ValidatedImportFile
-from bot.transfer.whatsapp.alignment import CONVINCING_RUN, WhatsAppExportAligner, WhatsAppExportAlignment
+from bot.transfer.whatsapp.alignment import WhatsAppExportAligner
 from bot.transfer.whatsapp.reader import CHANNEL_PREFIX, FILE_MARK, ID_PATTERN
-from repositories.storage import GroupStore
+from repositories.groups.group import Group
+from repositories.storage import GroupStore, Storage
 from repositories.transfer.archive.tables import MESSAGES
 
 STORY_IDS_COMPARED = 20  # of a story's first messages
+
+
+async def conversation_ids(storage: Storage, group: Group) -> set[str]:
+    """Return the ids of the group's conversations, with those that are mapped to it and have yet to be heard from."""
+    stored = await storage.group(group.id).conversations.all()
+    return {*(each.id for each in stored), *storage.directory.conversations(group.id)}
 
 
 async def find_existing_conversations(
@@ -28,20 +38,32 @@ async def find_existing_conversations(
             found[key] = await _conversation_for_whatsapp_export(store, channel, file) or key
         elif is_story(key):
             found[key] = await _conversation_for_story(store, _ids(file), current_conversation_id) or key
+        elif group_kind(key) == "chat" and not await store.conversations.get(key):
+            found[key] = await (await _telegram_aligner(store, file)).upgraded(key) or key
     return found
 
 
-async def align_whatsapp_export(
-    store: GroupStore, file: ValidatedImportFile, destinations: Mapping[str, ImportDestination]
-) -> WhatsAppExportAlignment:
-    """Align a WhatsApp export with the existing conversation that it goes into.
+async def align_export(
+    store: GroupStore,
+    file: ValidatedImportFile,
+    destinations: Mapping[str, ImportDestination],
+    own_ids: Collection[str],
+) -> ImportAlignment:
+    """Align a WhatsApp or Telegram export with the existing conversations that it goes into.
 
     For any other import, the alignment changes nothing.
     """
+    if any(map(is_telegram, file.channels)):
+        targets = {key: each.id for key, each in destinations.items()}
+        return await (await _telegram_aligner(store, file)).align(targets, own_ids)
     for key, destination in destinations.items():
         if key in file.channels and key.startswith(CHANNEL_PREFIX) and await store.conversations.get(destination.id):
             return await WhatsAppExportAligner(store.imports, destination.id, file).align()
-    return WhatsAppExportAlignment()
+    return ImportAlignment()
+
+
+async def _telegram_aligner(store: GroupStore, file: ValidatedImportFile) -> TelegramExportAligner:
+    return TelegramExportAligner(store.imports, file, [each.id for each in await store.conversations.all()])
 
 
 def _ids(file: ValidatedImportFile) -> Iterator[str]:

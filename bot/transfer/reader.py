@@ -9,6 +9,8 @@ from locales import Texts
 from repositories.groups.group import Group
 from repositories.transfer.archive.table import ArchiveSection
 
+DETACHED = "-export"  # ends the name of a platform that is none: its conversations exist only as imports
+
 
 @dataclass(frozen=True, slots=True)
 class ImportNotice:

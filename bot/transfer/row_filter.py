@@ -7,11 +7,11 @@ from functools import cached_property
 
 from bot.core.clock import DAY
 from bot.transfer.addressees import AddresseeResolver
+from bot.transfer.alignment import ImportAlignment
 from bot.transfer.destinations import ImportDestination, ImportingMember
 from bot.transfer.local_chats import is_local
 from bot.transfer.sillytavern_chat.ids import is_story, with_conversation_ids
 from bot.transfer.validation import ValidatedImportFile
-from bot.transfer.whatsapp.alignment import WhatsAppExportAlignment
 from locales import Refusal
 from repositories.groups.identities import NAME_ONLY
 from repositories.groups.settings import WHOLE_GROUP
@@ -36,7 +36,7 @@ class RowFilter:
     imported_by: ImportingMember | None
     now: int
     personas: Sequence[Persona] = ()  # the group's
-    alignment: WhatsAppExportAlignment = field(default_factory=WhatsAppExportAlignment)
+    alignment: ImportAlignment = field(default_factory=ImportAlignment)
     applies_in: str = WHOLE_GROUP
     held_back: Counter[str] = field(default_factory=Counter)  # by the key of a notice
 
@@ -65,7 +65,7 @@ class RowFilter:
 
     def _fit(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine | str:
         """Return the row to store, or else the reason to leave it out, which is empty if it needs no notice."""
-        if table is MESSAGES and line["platform_id"] in self.alignment.known:
+        if table is MESSAGES and self.alignment.is_stored(line):
             return "known"
         line = self._with_moved_chat(table, line) if self.file.origin else self._adapted(table, line)
         if self.aliases:
@@ -90,7 +90,7 @@ class RowFilter:
 
     def _adapted(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         """Fit a row from another program's file to the messages and personas that the group has."""
-        line = self.alignment.apply(line) if table is MESSAGES else line
+        line = self.alignment.apply(table, line)
         return self._with_personas(table, line) if self.personas else line
 
     def _with_moved_chat(self, table: ArchiveTable, rule: ArchiveLine) -> ArchiveLine:

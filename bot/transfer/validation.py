@@ -3,13 +3,14 @@
 import contextlib
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import BinaryIO, cast
 
 from bot.core.clock import DAY
 from bot.core.messages import ChannelInfo, IncomingMessage
+from bot.transfer.archive.safe_zip import ZIP_MAGIC, heads_of_entries
 from bot.transfer.formats import BUILT_IN_FORMATS, ImportFormat
 from bot.transfer.reader import ArchiveOrigin, ImportedRowFile, ImportFormatReader, ImportItem, ImportNotice, ImportRow
 from bot.transfer.row_schema import validate_row
@@ -48,6 +49,9 @@ class ImportOptions:
     persona_name: str = ""  # in place of a card's
     bot_name: str = ""  # which no persona may have
     formats: Sequence[ImportFormat] = BUILT_IN_FORMATS  # that the file may be of
+    own_ids: Collection[str] = ()  # of the bot's accounts
+    group_name: str = ""
+    conversation_ids: Collection[str] = ()  # that the group has, or that are mapped to it
 
 
 @dataclass
@@ -95,6 +99,11 @@ def _detect(file: BinaryIO, options: ImportOptions, texts: Texts) -> tuple[str, 
     if not head:
         raise Refusal("transfer.empty")
     formats = sorted(options.formats, key=lambda each: each.is_a_guess)
+    for each in formats if head.startswith(ZIP_MAGIC) else ():  # its start shows only whichever file was packed first
+        if each.main_files and any(
+            map((reader := each.reader(options)).recognises, heads_of_entries(file, each.main_files, HEAD_BYTES))
+        ):
+            return each.name, reader
     for each in formats:
         if (reader := each.reader(options)).recognises(head):
             return each.name, reader
@@ -165,6 +174,7 @@ class _ItemCollector:
             "sent_at": message.sent_at,
             "reply_to": message.reply_to,
             "edited_at": message.edited_at,
+            "expires_at": message.expires_at,
         }
         self._stage_message(DEFAULTS[MESSAGES] | line, name)
 

@@ -28,14 +28,15 @@ from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
 from bot.services.import_overruns import overrun_notices
 from bot.services.import_validation import row_validators
-from bot.transfer.formats import TOMORIBOT
+from bot.transfer.formats import TOMORIBOT, ImportFormat
 from bot.transfer.importer import FileImporter
 from bot.transfer.local_chats import is_local, rehomed
+from bot.transfer.overlap import conversation_ids
 from bot.transfer.reader import ImportNotice
 from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.ids import is_story
 from bot.transfer.tomoribot.reader import SHARED
-from bot.transfer.validation import ImportOptions, ValidatedImportFile, validate_file
+from bot.transfer.validation import HEAD_BYTES, ImportOptions, ValidatedImportFile, validate_file
 from init.environment import Environment
 from init.subcommands.group_option import find_group
 from init.wiring.credentials import own_account
@@ -53,7 +54,8 @@ FOR_ONE_FILE = ("replace", "map", "member", "name")
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     environment.registry.add_texts(catalog)
-    texts, console, paths = catalog.operator, Console(stderr=True), _files(arguments.files)
+    texts, console = catalog.operator, Console(stderr=True)
+    paths = _files(arguments.files, environment.registry.import_formats)
     is_single = len(arguments.files) == 1 and not arguments.files[0].is_dir()
     if not is_single and (option := next((each for each in FOR_ONE_FILE if getattr(arguments, each)), None)):
         raise SetupError("transfer.several.one_file_only", option=option)
@@ -96,7 +98,10 @@ class _ImportCommand:
         found = await find_group(storage, arguments.group)
         settings = Settings(await storage.group(found.id).settings.all() if found else {})
         member = await _named_member(storage, found, arguments.member)
-        options = replace(self._options(path, settings), member=member)
+        options = replace(
+            self._options(path, settings), member=member, group_name=found.name if found else arguments.group
+        )
+        options = replace(options, conversation_ids=await conversation_ids(storage, found) if found else ())
         with progress, _checked(path, options, progress, texts) as file:
             if member and file.format != TOMORIBOT.name:
                 raise SetupError("tomoribot.needless_member")
@@ -129,6 +134,7 @@ class _ImportCommand:
             persona_name=self.arguments.name,
             bot_name=self.environment.bot_name,
             formats=self.environment.registry.import_formats,
+            own_ids=own_account(self.environment),
         )
 
 
@@ -152,20 +158,36 @@ async def _import_several(command: _ImportCommand, paths: Sequence[Path]) -> int
     return 1 if failures else 0
 
 
-def _files(given: Sequence[Path]) -> list[Path]:
+def _files(given: Sequence[Path], formats: Sequence[ImportFormat]) -> list[Path]:
     paths = []
     for path in given:
-        found = sorted(each for each in path.rglob("*") if _is_an_export(each, path)) if path.is_dir() else [path]
+        found = sorted(_exports_in(path, formats)) if path.is_dir() else [path]
         if not found:
             raise SetupError("transfer.several.empty_folder", path=path, suffixes=", ".join(SUFFIXES))
         paths += found
     return list(dict.fromkeys(paths))
 
 
-def _is_an_export(path: Path, folder: Path) -> bool:
-    """Whether to import a folder's file. The attachments that DiscordChatExporter saves beside one are skipped."""
-    is_passed_over = any(each.startswith(".") or each.endswith("_Files") for each in path.relative_to(folder).parts)
-    return path.suffix.lower() in SUFFIXES and path.is_file() and not is_passed_over
+def _exports_in(folder: Path, formats: Sequence[ImportFormat]) -> Iterator[Path]:
+    """Yield the files to import, without the attachments that an exporter has saved beside them."""
+    for root, folders, names in os.walk(folder):
+        if main_file := _main_file(Path(root), formats):
+            folders.clear()
+            yield main_file
+            continue
+        folders[:] = (each for each in folders if not each.startswith(".") and not each.endswith("_Files"))
+        paths = (Path(root, each) for each in names if not each.startswith("."))
+        yield from (each for each in paths if each.suffix.lower() in SUFFIXES and each.is_file())
+
+
+def _main_file(folder: Path, formats: Sequence[ImportFormat]) -> Path | None:
+    """Return the file to read, if the folder as a whole is one export."""
+    for each in formats:
+        for path in (folder / name for name in each.main_files):
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                if each.reader(ImportOptions()).recognises(file.read(HEAD_BYTES)):
+                    return path
+    return None
 
 
 def _total(reports: Sequence[Report]) -> Report:
@@ -251,6 +273,6 @@ def _separate_group_notices(storage: Storage, group: Group, file: ValidatedImpor
     )
     return [
         ImportNotice("apart", {"home": workspace.name})
-        for workspace in workspaces
+        for workspace in dict.fromkeys(workspaces)
         if own_group_id(workspace) != group.id
     ]

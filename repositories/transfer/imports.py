@@ -4,6 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import orjson
 
@@ -17,6 +18,7 @@ from repositories.memory.lore import LorebookReplacement, supersede
 from repositories.messages.queries import rewound
 from repositories.privacy.consent import HAS_PRIVACY_CHOICES, add_as_source, unerased
 from repositories.privacy.erasures import request_erasure
+from repositories.records import IMPORTED
 from repositories.transfer.archive.selection import ArchiveSelection
 from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE, SOURCES, TABLES
@@ -29,6 +31,7 @@ ADDRESSEE_IDS = "addressee_ids"  # a further field of a message's line, for the 
 NO_PRIVACY_CHOICES: ArchiveLine = MemberConsent()._asdict()
 FINAL_BATCH = 500  # lines that the last transaction reads from staging at once
 NO_WINDOW: ArchiveLine = {"window_at": 0, "window": None, "conversation_id": ""}
+IN_CHAT = "group_id = :group AND (conversation_id = :chat OR conversation_id LIKE :chat || ':%')"
 UNCHANGED = " AND ".join(
     f"messages.{name} = :{name}" for name in ("author_id", "text", "sent_at", "revision", "swipe", "sharing")
 )
@@ -59,6 +62,16 @@ class ImportPolicy:
     by_operator: bool = True  # then the file's word on the consent of known members counts, and reminders are replaced
     quotas: Mapping[str, int] = field(default_factory=dict)  # by the name of a measure
     lorebook_replacement: LorebookReplacement | None = None
+
+
+class MessageTrace(NamedTuple):
+    """A stored message, or the tombstone of one, which has neither author nor text."""
+
+    conversation_id: str
+    id: str
+    sent_at: int
+    author_id: str | None
+    text: str | None
 
 
 class ImportRepository(GroupRepository):
@@ -94,6 +107,23 @@ class ImportRepository(GroupRepository):
         sql = """SELECT sent_at FROM tombstones WHERE group_id = :group AND conversation_id = :conversation
                  AND sent_at BETWEEN :since AND :until"""
         return [each for (each,) in await self._db.fetch(sql, conversation=conversation_id, since=since, until=until)]
+
+    async def traces_between(self, chat_id: str, since: int, until: int) -> list[MessageTrace]:
+        """Return a period's messages in a chat and its topics, as they arrived, with those that have been deleted."""
+        which = f"{IN_CHAT} AND sent_at BETWEEN :since AND :until"
+        sql = f"""SELECT conversation_id, platform_id, sent_at, author_id, text, seq FROM messages WHERE {which}
+                  UNION ALL SELECT conversation_id, platform_id, sent_at, NULL, NULL, 0 FROM tombstones WHERE {which}
+                  ORDER BY 6"""
+        return [MessageTrace(*row[:-1]) for row in await self._db.fetch(sql, chat=chat_id, since=since, until=until)]
+
+    async def heard_since(self, chat_id: str, live_ids: str) -> int | None:
+        """Return the time of the first message in a chat or its topics that may have been heard live, deleted or not.
+
+        One that came with an archive counts if its id is `LIKE` `live_ids`.
+        """
+        sql = f"""SELECT MIN(sent_at) FROM messages WHERE {IN_CHAT} AND (rule <> '{IMPORTED}' OR platform_id LIKE :live)
+                  UNION ALL SELECT MIN(sent_at) FROM tombstones WHERE {IN_CHAT}"""
+        return min((at for (at,) in await self._db.fetch(sql, chat=chat_id, live=live_ids) if at), default=None)
 
     async def file_ids(self, table: ArchiveTable) -> set[str]:
         return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}

@@ -2,21 +2,24 @@
 
 import codecs
 import contextlib
+import itertools
 import reprlib
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PureWindowsPath
-from typing import BinaryIO
+from typing import IO
 
 from bot.transfer.archive.manifest import MANIFEST
 from locales import Refusal
 
+ZIP_MAGIC = b"PK\x03\x04"
 MEGABYTE = 1 << 20
 LONGEST_LINE, LARGEST_ENTRY = 16 * MEGABYTE, 128 * MEGABYTE
 MOST_EXPANSION, FREE_EXPANSION = 200, 64 * MEGABYTE
 CORRUPTION_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)
 IS_ENCRYPTED = 1
+MOST_HEADS = 20
 
 
 class SafeZipReader:
@@ -25,7 +28,7 @@ class SafeZipReader:
     Entries are named from the manifest's folder, so an archive may be unpacked and zipped again.
     """
 
-    def __init__(self, file: BinaryIO, largest_unpacked: int | None, manifest: str = MANIFEST) -> None:
+    def __init__(self, file: IO[bytes], largest_unpacked: int | None, manifest: str = MANIFEST) -> None:
         size = file.seek(0, 2)
         try:
             self._zip = zipfile.ZipFile(file)
@@ -39,6 +42,7 @@ class SafeZipReader:
             raise Refusal("transfer.archive.expands", megabytes=unpacked // MEGABYTE, limit=limit // MEGABYTE)
         manifests = [each.filename for each in entries if each.filename.rpartition("/")[2] == manifest]
         folder = min(manifests, key=len, default="").removesuffix(manifest)
+        self.has_other_manifests = any(not each.startswith(folder) for each in manifests)  # beside its folder
         self._entries = {each.filename.removeprefix(folder): each for each in entries}
         if len(self._entries) < len(entries):
             raise Refusal("transfer.archive.doubled")
@@ -53,9 +57,14 @@ class SafeZipReader:
             with self._zip.open(entry) as opened:
                 return opened.read(largest + 1)
 
+    @contextlib.contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        with self._reading(name) as entry, self._zip.open(entry) as opened:
+            yield opened
+
     def lines(self, name: str, longest: int) -> Iterator[tuple[int, bytes]]:
         """Yield an entry's lines that are not blank, with their numbers."""
-        with self._reading(name) as entry, self._zip.open(entry) as opened:
+        with self.open(name) as opened:
             for number, line in enumerate(iter(lambda: opened.readline(longest + 1), b""), 1):
                 if len(line) > longest:
                     raise Refusal("transfer.archive.too_long", where=f"{name}:{number}", limit=longest // MEGABYTE)
@@ -70,6 +79,19 @@ class SafeZipReader:
             yield self._entries[name]
         except CORRUPTION_ERRORS:
             raise Refusal("transfer.archive.damaged", name=name) from None
+
+
+def heads_of_entries(file: IO[bytes], names: Collection[str], size: int) -> list[bytes]:
+    """Return how the entries of these names begin, in whichever folder. A file that is no sound zip has none."""
+    heads = []
+    with contextlib.suppress(*DAMAGE, Refusal), zipfile.ZipFile(file) as archive:
+        named = (each for each in archive.infolist() if each.filename.rpartition("/")[2] in names)
+        for entry in itertools.islice(named, MOST_HEADS):
+            _require_plain(entry)
+            with archive.open(entry) as opened:
+                heads.append(opened.read(size))
+    file.seek(0)
+    return heads
 
 
 def _require_plain(entry: zipfile.ZipInfo) -> None:

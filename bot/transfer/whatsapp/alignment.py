@@ -13,6 +13,8 @@ from datetime import UTC
 from typing import NamedTuple
 
 from bot.core.clock import DAY, MINUTE, to_datetime
+from bot.transfer.alignment import CONVINCING_RUN, ImportAlignment
+from bot.transfer.reader import ImportNotice
 from bot.transfer.validation import ValidatedImportFile
 from bot.transfer.whatsapp.reader import (
     FILE_MARK,
@@ -23,12 +25,11 @@ from bot.transfer.whatsapp.reader import (
     content_of,
     minute_of,
 )
-from repositories.transfer.archive.table import ArchiveLine
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import MESSAGES
 from repositories.transfer.imports import ImportRepository
 
 ZONE_STEP = 15  # minutes; all zones differ by a multiple of it
-CONVINCING_RUN = 3  # texts in a row; one or two may have been sent to two chats in the same minute
 BATCH = 1000
 
 
@@ -48,19 +49,22 @@ class StoredMessageMatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class WhatsAppExportAlignment:
+class WhatsAppExportAlignment(ImportAlignment):
     """The corrections that give an export's messages the ids and times under which they are already stored."""
 
     shifts: Sequence[TimeZoneShift] = ()
     known: set[str] = field(default_factory=set)  # the file's ids of stored messages that the shifts would miss
 
     @property
-    def moves_times(self) -> bool:
-        return any(each.milliseconds for each in self.shifts)
+    def notices(self) -> list[ImportNotice]:
+        return [ImportNotice("whatsapp.other_zone", {})] if any(each.milliseconds for each in self.shifts) else []
 
-    def apply(self, line: ArchiveLine) -> ArchiveLine:
+    def is_stored(self, message: ArchiveLine) -> bool:
+        return message["platform_id"] in self.known
+
+    def apply(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         """Shift a message's id and time. The first shift also holds for what comes before it."""
-        if not self.shifts:
+        if not self.shifts or table is not MESSAGES:
             return line
         message_id = WhatsAppExportMessageId.parse(line["platform_id"])
         shift = self.shifts[max(bisect.bisect(self.shifts, message_id.minute, key=lambda each: each.since) - 1, 0)]
@@ -90,7 +94,7 @@ class WhatsAppExportAligner:
         return alignment
 
     async def _stored_live(self, batch: Sequence[ArchiveLine], alignment: WhatsAppExportAlignment) -> list[str]:
-        times, found = [alignment.apply(line)["sent_at"] for line in batch], []
+        times, found = [alignment.apply(MESSAGES, line)["sent_at"] for line in batch], []
         live = await self._live(min(times) - 2 * MINUTE, max(times) + MINUTE)
         unmatched = Counter((sent_at // MINUTE, each.content) for each, sent_at in live.items())
         for line, sent_at in zip(batch, times, strict=True) if live else ():

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import IO
 
+from bot.transfer.archive.safe_zip import ZIP_MAGIC
 from bot.transfer.whatsapp.transcript import is_transcript
 from locales import Refusal
 
-ZIP_MAGIC = b"PK\x03\x04"
 IOS_NAME = "_chat.txt"
 LARGEST_CHAT = 1 << 30
 MOST_EXPANSION, ALWAYS_ALLOWED = 200, 1 << 24

@@ -11,8 +11,9 @@ from typing import BinaryIO, NamedTuple, Self
 
 from bot.core.clock import MINUTE, to_milliseconds
 from bot.core.messages import ChannelInfo, ChatWorkspace, IncomingMessage
+from bot.transfer.archive.safe_zip import ZIP_MAGIC
 from bot.transfer.reader import ImportItem, ImportNotice
-from bot.transfer.whatsapp.chat_file import ZIP_MAGIC, open_chat
+from bot.transfer.whatsapp.chat_file import open_chat
 from bot.transfer.whatsapp.dates import DateOrder, resolve
 from bot.transfer.whatsapp.timestamps import SENDER, AmbiguousDateNumbers, without_marks
 from bot.transfer.whatsapp.transcript import TranscriptEntry, WhatsAppTranscript, is_transcript

@@ -1,0 +1,1 @@
+"""Imports the JSON export of Telegram Desktop."""
