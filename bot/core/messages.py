@@ -153,6 +153,7 @@ class IncomingMessage:
     poll: Poll | None = None  # while it is open. One of the extras describes it
     counts: tuple[ReactionCount, ...] = ()  # of its reactions and votes, if it comes from a history
     is_filtered: bool = False  # plugins' filters have seen it already, before it crossed a bridge
+    has_local_id: bool = False  # each account has its own id for it, so an import knows it by `id_by_time`
 
     @property
     def full_text(self) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 
 from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.delivery.side_posts import SidePost
+from bot.chat.intake.imported_ids import under_imported_id, with_imported_quote
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.commands.admin.model_keys import bare_key_as_command
@@ -77,10 +78,11 @@ class TextPlatformInbox:
         async with self._intake.in_order(message.channel.id):
             self._welcome.heard_from(message.channel.id)
             room = await self._find_room(message.channel)
+            message = await with_imported_quote(message, room)
             if line := self.command_in(message) or bare_key_as_command(self._model_accounts, message):
                 await self._start_command(platform, message, as_if or message, line, file)
             elif room:
-                await self._admit(message, room)
+                await self._admit(await under_imported_id(message, room), room)
 
     async def pressed(self, platform: TextCommandPlatform, press: IncomingMessage, acknowledge: Acknowledge) -> None:
         """Run a button's line as if it had been typed in reply to the button's message."""
@@ -90,11 +92,12 @@ class TextPlatformInbox:
     async def edited(self, message: IncomingMessage) -> None:
         """Apply an edit, which has the id of the original. An edit runs no command."""
         async with self._intake.in_order(message.channel.id):
+            room = await self._find_room(message.channel)
+            message = await under_imported_id(message, room)
             if self.command_in(message):
                 await self._intake.updater.delete(message.channel.id, [message.id])
                 return
             await self._intake.updater.edit(message)
-            room = await self._find_room(message.channel)
             if not room or message.sent_at - EDIT_WINDOW < room.mapping.history_from:
                 return  # the original may be from before the chat was enabled
             if await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
