@@ -35,6 +35,7 @@ from bot.transfer.overlap import conversation_ids
 from bot.transfer.reader import ImportNotice
 from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.ids import is_story
+from bot.transfer.telegram.ids import group_kind, is_telegram
 from bot.transfer.tomoribot.reader import SHARED
 from bot.transfer.validation import HEAD_BYTES, ImportOptions, ValidatedImportFile, validate_file
 from init.environment import Environment
@@ -268,11 +269,13 @@ def _separate_group_notices(storage: Storage, group: Group, file: ValidatedImpor
     """Warn if the import went to a group that the live bot does not use. An import maps nothing."""
     if storage.directory.conversations(group.id):
         return []
+    if any(group_kind(each) for each in file.channels):  # a Telegram chat gets no group by itself
+        return [ImportNotice("telegram.not_enabled", {"group": group.name})]
     workspaces = (
         channel.workspace for channel in file.channels.values() if channel != SHARED and not is_story(channel.id)
     )
     return [
         ImportNotice("apart", {"home": workspace.name})
         for workspace in dict.fromkeys(workspaces)
-        if own_group_id(workspace) != group.id
+        if own_group_id(workspace) != group.id and not is_telegram(workspace.id)
     ]

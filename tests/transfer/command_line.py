@@ -15,7 +15,6 @@ async def run(world, *words):
     """Gives what it printed, or why it refused."""
     arguments = build_parser(CATALOG.default).parse_args(list(map(str, words)))
     environment = Environment(**{name.lower(): value for name, value in world.variables.items() if value != ""})
-    environment = environment.extended(world.variables)
     subcommand = importlib.import_module(f"init.subcommands.{arguments.subcommand}")
     try:
         with contextlib.redirect_stdout(io.StringIO()) as printed:

@@ -57,6 +57,7 @@ class TelegramTranslator:
             edited_at=(message.edit_date or 0) * 1000,
             file_source=file.source if file else None,
             expires_at=sent_at + details.auto_delete_seconds * 1000 if details.auto_delete_seconds else None,
+            has_local_id=not address.is_supergroup,
         )
         # Whatever is written in a topic counts as a reply to the notice that opened it.
         if not (parent := message.reply_to_message) or parent.forum_topic_created:

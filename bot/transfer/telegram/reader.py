@@ -21,7 +21,6 @@ from bot.transfer.validation import ImportOptions
 from locales import Refusal
 from repositories.transfer.staging import ValidatedLineStore, open_staging
 
-GENERAL_TOPIC = 1
 UNSEEN = r"[\s`\u200b\u200e\u200f\u2068\u2069\ufeff]*"
 LIKE_A_KEY = re.compile(r"(?!.*://)[!-~]{20,}")
 ANSWERED_WITHIN, CONTINUED_WITHIN = 10 * MINUTE, 5 * SECOND
@@ -142,7 +141,7 @@ class _ChatReader:
         self.counts["unsupported" if entry.type == "unsupported" else "notices"] += 1
         if entry.action == "set_messages_ttl":
             self._lifetime = entry.period
-        if entry.action == "topic_created" and self.chat.shares_numbers and entry.id != GENERAL_TOPIC:
+        if entry.action == "topic_created" and self.chat.shares_numbers:
             self._add_topic(entry.id, entry.title or str(entry.id))
         else:
             self.earlier.add(self.chat.where, _Place(None, parent.topic)._asdict(), [entry.id])

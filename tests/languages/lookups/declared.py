@@ -31,6 +31,7 @@ PARTLY_KNOWN = {
     "transfer.part.*",
     "transfer.remark.*",
     "transfer.remark.sillytavern.*",
+    "transfer.remark.telegram.*",
     "transfer.visibility.*",
     "web.absent.*",
     "web.doctor.advice.*",

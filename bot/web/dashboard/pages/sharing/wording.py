@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.core.messages import platform_of
 from bot.core.platform.web_chat import WEB
 from bot.services.sharing import Obstacle, describe_outsider
-from bot.transfer.destinations import DETACHED
+from bot.transfer.reader import DETACHED
 from locales import Texts
 from repositories.audience.permissions import ChannelPermissions
 from repositories.audience.predicate import AccessLevel, SharingMode
