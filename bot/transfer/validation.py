@@ -99,11 +99,11 @@ def _detect(file: BinaryIO, options: ImportOptions, texts: Texts) -> tuple[str, 
     if not head:
         raise Refusal("transfer.empty")
     formats = sorted(options.formats, key=lambda each: each.is_a_guess)
-    for each in formats if head.startswith(ZIP_MAGIC) else ():  # its start shows only whichever file was packed first
-        if each.main_files and any(
-            map((reader := each.reader(options)).recognises, heads_of_entries(file, each.main_files, HEAD_BYTES))
-        ):
-            return each.name, reader
+    if head.startswith(ZIP_MAGIC):  # its start shows only whichever file was packed first
+        for each in (each for each in formats if each.main_files):
+            reader = each.reader(options)
+            if any(map(reader.recognises, heads_of_entries(file, each.main_files, HEAD_BYTES))):
+                return each.name, reader
     for each in formats:
         if (reader := each.reader(options)).recognises(head):
             return each.name, reader

@@ -84,7 +84,7 @@ class SafeZipReader:
 def heads_of_entries(file: IO[bytes], names: Collection[str], size: int) -> list[bytes]:
     """Return how the entries of these names begin, in whichever folder. A file that is no sound zip has none."""
     heads = []
-    with contextlib.suppress(*DAMAGE, Refusal), zipfile.ZipFile(file) as archive:
+    with contextlib.suppress(*CORRUPTION_ERRORS, Refusal), zipfile.ZipFile(file) as archive:
         named = (each for each in archive.infolist() if each.filename.rpartition("/")[2] in names)
         for entry in itertools.islice(named, MOST_HEADS):
             _require_plain(entry)
