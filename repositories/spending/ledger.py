@@ -219,7 +219,13 @@ async def _limit_statuses(
         "direct_home": digest(spender.direct_home_id),
     }
     rows = await tx.fetch(SPENT_AND_HELD, since=since, now=now, home_id=home_id, member_id=spender.member_id, **hashed)
-    return [_limit_status(rows, limit, day) for limit in limits]
+    return [_with_groups_hold(_limit_status(rows, limit, day), rows, day) for limit in limits]
+
+
+def _with_groups_hold(status: LimitStatus, rows: Sequence[Row], today: int) -> LimitStatus:
+    if status.limit.whose is not Whose.INSTALLATION:
+        return status
+    return replace(status, held_by_group=_limit_status(rows, replace(status.limit, whose=Whose.GROUP), today).held)
 
 
 def _limit_status(rows: Sequence[Row], limit: SpendingLimit, today: int) -> LimitStatus:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 DOLLAR = 10**9
 NEAR = 0.8  # of a limit
+GROUPS_SHARE = 0.8  # of what is free of an installation's limit, the most that one group's running calls may hold
 FIRST_DAY = date(1970, 1, 1)
 
 
@@ -121,6 +122,7 @@ class LimitStatus:
     limit: SpendingLimit
     spent: int
     held: int = 0  # for calls that are running
+    held_by_group: int = 0  # of an installation's limit: the part of `held` that is the asking group's
 
     @property
     def is_reached(self) -> bool:
@@ -133,6 +135,11 @@ class LimitStatus:
     @property
     def has_room(self) -> bool:
         return self.spent + self.held < self.limit.amount
+
+    def exceeds_share(self, most: UsageFigures) -> bool:
+        """Whether a further call of the group's would leave too little for other groups. Its first never does."""
+        left_by_others = self.limit.amount - self.spent - (self.held - self.held_by_group)
+        return self.held_by_group > 0 and self.held_by_group + most.of(self.limit.unit) > left_by_others * GROUPS_SHARE
 
 
 def digest(platform_id: str) -> str:

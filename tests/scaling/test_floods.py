@@ -2,6 +2,9 @@
 
 import asyncio
 
+import pytest
+
+from repositories.spending.ledger import SpendingLedger
 from tests.support.loopback import eventually
 from tests.support.model import Gate
 
@@ -24,12 +27,21 @@ async def test_a_members_flood_leaves_room_in_the_queue_for_another(world):
     assert world.general.replies[-1].reply_to is question
 
 
-async def test_a_group_with_more_hanging_turns_than_a_usual_pool_has_connections_keeps_no_other_waiting(world):
-    await world.start(BUDGET_INSTALLATION="none")  # or their holds would fill the day's budget first
+@pytest.mark.parametrize("budget", ["", "$50/day"], ids=["for the default budget", "for a connection"])
+async def test_a_group_with_very_many_hanging_turns_keeps_no_other_waiting(world, monkeypatch, budget):
+    await world.start(BUDGET_INSTALLATION=budget)
+    reserve, tried = SpendingLedger.reserve, set()
+
+    async def noting(ledger, charge, *more):
+        blocking = await reserve(ledger, charge, *more)
+        tried.add(charge.turn_id)
+        return blocking
+
+    monkeypatch.setattr(SpendingLedger, "reserve", noting)
     world.model.responder = lambda request: [Gate()] if "spam" in request.text else ["Okay."]
     for number in range(110):
         world.discord.say(world.discord.channel(world.server, f"room{number}"), world.ben, "@bot spam")
-    await eventually(lambda: len(world.model.requests) == 110)
+    await eventually(lambda: len(world.model.requests if budget else tried) == 110)
 
     world.discord.say(quiet := quiet_channel(world), world.cleo, "@bot hello")
     await eventually(lambda: quiet.shown == ["Okay."])

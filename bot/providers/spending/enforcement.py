@@ -2,7 +2,8 @@
 
 A call may begin while all that is spent and held is under every limit, and it holds the most that it can take. So the
 last one to be let in is the only one that can pass a limit. One that finds only holds in its way waits for them. A hold
-is renewed while its call runs, so that of a process that has died lapses.
+is renewed while its call runs, so that of a process that has died lapses. One group may hold only a share of the
+installation's budget, so that its hanging calls keep no other group waiting.
 """
 
 import asyncio
@@ -72,24 +73,27 @@ class SpendingMeter:
         def is_near(status: LimitStatus) -> bool:
             return stops_near and status.is_near
 
+        def objects(status: LimitStatus) -> bool:
+            return is_near(status) or not status.has_room or status.exceeds_share(charge.most)
+
         async with contextlib.AsyncExitStack() as queued:
-            is_queued = False
+            queue = None
             while True:
                 now, settled = self.clock(), self._settled
                 held = replace(charge, day=now // DAY, held_until=now + HELD_FOR)
-                blocking = await store.ledger.reserve(held, limits, now, lambda it: is_near(it) or not it.has_room)
+                blocking = await store.ledger.reserve(held, limits, now, objects)
                 if not blocking:
                     return held
                 if any(map(is_near, blocking)):  # the cheaper model may be free, or on another key
                     raise NearBudgetLimit
                 if limit := longest_reached_limit(blocking):
                     raise OverBudget(limit, held.day)
-                if is_queued:
+                if queue == (due := _queue(store, charge, blocking[0])):
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(settled.wait(), POLL_SECONDS)
                 else:  # only the first of those who wait keeps asking
-                    await queued.enter_async_context(self._queues.hold(_queue(store, charge, blocking[0].limit)))
-                    is_queued = True
+                    await queued.aclose()
+                    await queued.enter_async_context(self._queues.hold(queue := due))
 
     async def renew_hold(self, store: GroupStore, charge: UsageCharge) -> None:
         while True:
@@ -190,6 +194,8 @@ def longest_reached_limit(statuses: Sequence[LimitStatus]) -> SpendingLimit | No
     return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)
 
 
-def _queue(store: GroupStore, charge: UsageCharge, limit: SpendingLimit) -> str:
-    group = "" if limit.whose is Whose.INSTALLATION else store.ledger.group_id
+def _queue(store: GroupStore, charge: UsageCharge, blocking: LimitStatus) -> str:
+    """Name those who wait for the same thing. A call that waits for its group's share must not hold up any other's."""
+    limit = blocking.limit
+    group = "" if limit.whose is Whose.INSTALLATION and not blocking.has_room else store.ledger.group_id
     return f"{group} {charge.spender if limit.whose in (Whose.MEMBER, Whose.DIRECT_CHAT) else ''} {charge.payer}"
