@@ -2,6 +2,7 @@ from typing import Literal
 
 import pytest
 
+from bot.commands.built_in import built_in_commands
 from bot.commands.framework.declaration import command
 from bot.commands.framework.text_syntax import find_command, looks_like_command, read_options
 from locales import Catalog, Refusal
@@ -75,3 +76,18 @@ def test_a_mistake_is_refused_with_a_hint(line, hint):
     with pytest.raises(Refusal) as refusal:
         parse(line)
     assert hint in refusal.value.explain(Catalog().default)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("/config set budget 1 tokens/day", ["budget", "1 tokens/day"]),
+        ("/config set budget 5 dollars a month", ["budget", "5 dollars a month"]),
+        ("/config set trigger_words 42 group chat", ["trigger_words", "42 group chat"]),
+        ("/config set catch_up_minutes 5 conversation", ["catch_up_minutes", "5", "conversation"]),
+        ("/scene use 1 2", ["1", "2"]),
+        ("/scene use 3 little pigs", ["3 little pigs"]),
+    ],
+)
+def test_a_number_is_a_whole_value_only_if_what_follows_fits_the_next_options(line, expected):
+    assert list(read_options(*find_command(line, built_in_commands())).values()) == expected

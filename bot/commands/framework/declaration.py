@@ -68,6 +68,15 @@ class CommandOption(OptionSpec):
             return given if isinstance(given, self.type) else await self.type.read(call, self.name, str(given))
         return self._parse(given)
 
+    def accepts(self, typed: str) -> bool:
+        """False if the text is not the number, switch or choice that the option takes."""
+        try:
+            if self.choices or self.type in (int, bool):
+                self._parse(typed)
+        except Refusal:
+            return False
+        return True
+
     def _parse(self, given: object) -> object:
         if self.type is Upload:
             if not isinstance(given, Upload):

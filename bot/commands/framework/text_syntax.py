@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from bot.commands.framework.declaration import Command
+from bot.commands.framework.declaration import Command, CommandOption
 from bot.core.uploads import Upload
 from bot.core.word_matching import to_half_width
 from locales import Refusal
@@ -60,10 +60,11 @@ def read_options(command: Command, text: str, *, has_file: bool = False) -> dict
     free_text = [option for option in wanted if option.type not in (int, bool) and not option.choices]
     phrases = [option for option in free_text if option.type is str and not option.suggest]
     greedy = next(reversed([option for option in free_text if option.is_required] or phrases or free_text), None)
-    for option in wanted:
+    for position, option in enumerate(wanted, 1):
         if not (match := NEXT_VALUE.match(rest)):
             break
-        is_whole = not match["bare"] or (option.suggest and match["bare"].isdigit())  # as in `/scene use 1 2`
+        is_number = option.suggest and match["bare"] and match["bare"].isdigit()  # as in `/scene use 1 2`
+        is_whole = not match["bare"] or (is_number and _fits(rest[match.end() :], wanted[position:]))
         if option is greedy and (not is_whole or option is wanted[-1]):
             values[option.name], rest = _unquote(rest), ""
         else:
@@ -71,6 +72,12 @@ def read_options(command: Command, text: str, *, has_file: bool = False) -> dict
     if rest.strip():
         raise Refusal("commands.errors.too_many", usage=command.usage)
     return values
+
+
+def _fits(text: str, options: Sequence[CommandOption]) -> bool:
+    """Whether the text is values for these options, and not the rest of a phrase such as "1 tokens/day"."""
+    values = [match[match.lastgroup or 0] for match in NEXT_VALUE.finditer(text)]
+    return len(values) <= len(options) and all(map(CommandOption.accepts, options, values))
 
 
 def _read_around(verbatim: str, text: str, others: Sequence[str]) -> dict[str, str]:
