@@ -163,7 +163,7 @@ class Choice:
 
     def parse(self, typed: str) -> str:
         for option in self.options():
-            if option.casefold() == typed.casefold().replace(" ", "_"):
+            if option.casefold().replace(" ", "_") == typed.casefold().replace(" ", "_"):
                 return option
         raise ValueError(typed)
 

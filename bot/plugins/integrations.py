@@ -34,6 +34,8 @@ class Integrations(ABC):
         `takes_own_keys` lets groups and members bring their own key and address. Set it only if the function pays with
         `call.endpoint.api_key` alone, and connects through `call.http` alone.
         """
+        if callable(name):
+            raise TypeError('a provider needs a name, as in `@plugin.provider("name")`')
 
         def declare(function: ProviderFunction) -> ProviderFunction:
             require_hook(function, "call: ProviderCall")

@@ -69,10 +69,25 @@ class Plugin(Integrations):
     stop_hooks: list[PluginHook[None]] = field(default_factory=list)
     host: PluginHost | None = field(default=None, repr=False, compare=False)  # set when it is installed
 
+    @overload
+    def tool(self, function: ToolFunction, /) -> Tool: ...
+    @overload
     def tool(
-        self, *, role: Role = Role.MEMBER, switch: DeclaredSetting[bool] | None = None, has_effects: bool = False
-    ) -> Callable[[ToolFunction], Tool]:
-        """Declare `async def name(turn: TurnContext, ...) -> str` as a tool. The other parameters give its schema."""
+        self, /, *, role: Role = Role.MEMBER, switch: DeclaredSetting[bool] | None = None, has_effects: bool = False
+    ) -> Callable[[ToolFunction], Tool]: ...
+    def tool(
+        self,
+        function: ToolFunction | None = None,
+        /,
+        *,
+        role: Role = Role.MEMBER,
+        switch: DeclaredSetting[bool] | None = None,
+        has_effects: bool = False,
+    ) -> object:
+        """Declare `async def name(turn: TurnContext, ...) -> str` as a tool.
+
+        The other parameters give its schema, and its docstring tells the model what it is for.
+        """
 
         def declare(function: ToolFunction) -> Tool:
             require_handler(function, "turn: TurnContext")
@@ -80,7 +95,7 @@ class Plugin(Integrations):
             tool.role, tool.switch, tool.has_effects = role, switch, has_effects
             return tool
 
-        return declare
+        return declare(function) if function else declare
 
     def command(
         self,
@@ -123,7 +138,15 @@ class Plugin(Integrations):
         self._describe(f"settings.about.{key}", about)
         return declared
 
-    def context(self, *, share: float = 0.05, is_steady: bool = False) -> Callable[[SourceFunction], ContextSource]:
+    @overload
+    def context(self, function: SourceFunction, /) -> ContextSource: ...
+    @overload
+    def context(
+        self, /, *, share: float = 0.05, is_steady: bool = False
+    ) -> Callable[[SourceFunction], ContextSource]: ...
+    def context(
+        self, function: SourceFunction | None = None, /, *, share: float = 0.05, is_steady: bool = False
+    ) -> object:
         """Declare a function that returns a note for the prompt, or None. It gets at most `share` of the budget."""
 
         def declare(function: SourceFunction) -> ContextSource:
@@ -133,10 +156,12 @@ class Plugin(Integrations):
             self._describe(f"commands.why.source.{source.name}", f"{self.name}: {function.__name__}")
             return source
 
-        return declare
+        return declare(function) if function else declare
 
     def on(self, stage: ReplyStage) -> Callable[[HookFunction], HookFunction]:
         """Declare `async def hook(event: ReplyEvent)`, which follows a stage of each reply. It has 5 seconds."""
+        if callable(stage):
+            raise TypeError('a hook needs a stage, as in `@plugin.on("before")`')
 
         def declare(function: HookFunction) -> HookFunction:
             require_hook(function, "event: ReplyEvent")

@@ -12,6 +12,7 @@ from bot.commands.framework.declaration import Command
 from bot.commands.general.help import about_topic, by_topic
 from bot.config.setting import Setting
 from bot.config.setting_types import Switch
+from bot.plugins.functions import FunctionTool
 from bot.plugins.plugin import Plugin
 from bot.providers.private_accounts import ACCOUNT_NAME
 from locales import SetupError, Texts
@@ -43,6 +44,8 @@ def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
         _check_topic(commands, texts)
     for tool in plugin.tools:
         _check_schema(dict(tool.spec.parameters))
+        if isinstance(tool, FunctionTool) and not tool.spec.description.strip():
+            raise SetupError("plugins.no_docstring", name=tool.spec.name)
     for setting in plugin.settings:
         _check_setting(setting, texts)
     for source in (*plugin.steady_sources, *plugin.sources):
@@ -58,8 +61,11 @@ def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
 def _check_setting(setting: Setting[object], texts: Texts) -> None:
     setting.about(texts)
     try:
-        setting.kind.show(setting.default)
-        setting.kind.expects(texts)
+        expected = setting.kind.expects(texts)
+        if (shown := setting.kind.show(setting.default)) not in ("", None):  # an empty default stands for "not set"
+            setting.kind.parse(shown)
+    except ValueError:
+        raise SetupError("plugins.bad_default", name=setting.key, value=setting.default, expected=expected) from None
     except (TypeError, AttributeError) as error:
         raise SetupError("plugins.bad_setting", name=setting.key, cause=error) from None
 

@@ -217,3 +217,5 @@ async def test_a_button_that_would_be_dead_on_discord_fails_its_step(kith):
     for line in ("help", "/help " + "x" * 95):
         with pytest.raises(AssertionError, match="must begin with / and fit 100"):
             await kith.ben.command(f"/offer {line}")
+    with pytest.raises(ValueError, match="'Go' runs '/hlep', which is no command"):
+        await kith.ben.command("/offer /hlep")

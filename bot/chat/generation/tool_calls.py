@@ -83,7 +83,7 @@ class Toolbox:
             self.turn.trace.record_call(call, result, succeeded=True)
             return texts("prompt.tools.data", tool=call.name, data=indent(result)) if offer.tool.brings_data else result
         except Refusal as refusal:
-            problem = refusal.explain(texts)
+            problem = self._explain(refusal, call)
         except TimeoutError:
             problem = texts("prompt.tools.timeout")
         except Exception:
@@ -91,6 +91,13 @@ class Toolbox:
             problem = texts("prompt.tools.crashed")
         self.turn.trace.record_call(call, problem, succeeded=False)
         return texts("prompt.tools.error", problem=problem)
+
+    def _explain(self, refusal: Refusal, call: ToolCall) -> str:
+        try:
+            return refusal.explain(self.context.texts)
+        except KeyError:  # a plugin has no such text, or has left out one of its values
+            log.exception("tool_crashed", tool=call.name, turn=self.turn.id)
+            return self.context.texts("prompt.tools.crashed")
 
     async def _run_once(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
         if not tool.has_effects:

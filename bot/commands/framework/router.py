@@ -9,6 +9,7 @@ from bot.commands.framework.declaration import Command, OptionSuggestion
 from bot.commands.framework.text_syntax import find_command, read_options
 from bot.core.log import Log
 from bot.core.messages import CommandCaller
+from bot.core.platform.protocol import Button
 from bot.core.uploads import Upload
 from bot.services.container import Services
 from locales import Catalog, Refusal
@@ -95,19 +96,29 @@ class CommandRouter:
     async def _answer(self, caller: CommandCaller, execute: Callable[[Call], Awaitable[Reply]]) -> Reply:
         texts = self.catalog.preferred(caller.languages) or self.catalog.default
         try:
-            call = await Call.begin(caller, self._services)
-            texts = call.texts
-            reply = await execute(call)
-        except Refusal as refusal:
-            kind = PublicErrorReply if refusal.key.startswith(PUBLIC_REFUSAL_PREFIXES) else Reply
-            reply = kind(refusal.explain(texts), is_error=True)
+            try:
+                call = await Call.begin(caller, self._services)
+                texts = call.texts
+                reply = await execute(call)
+            except Refusal as refusal:  # explaining a plugin's fails if it has no such text
+                kind = PublicErrorReply if refusal.key.startswith(PUBLIC_REFUSAL_PREFIXES) else Reply
+                reply = kind(refusal.explain(texts), is_error=True)
         except StorageError as error:
             log.error("command_failed", conversation=caller.channel.id, cause=error)
             reply = PublicErrorReply(texts("commands.errors.storage"), is_error=True)
         except Exception:
             log.exception("command_crashed", conversation=caller.channel.id)
             reply = PublicErrorReply(texts("commands.errors.internal"), is_error=True)
-        return replace(reply, language=texts.language)
+        return replace(reply, language=texts.language, buttons=tuple(filter(self._has_a_command, reply.buttons)))
+
+    def _has_a_command(self, button: Button) -> bool:
+        """A plugin's button may have none. The rest of its answer is still good, and its command has had its effect."""
+        try:
+            find_command(button.line, self.commands)
+        except Refusal:
+            log.error("button_without_command", label=button.label, command=" ".join(button.line.split()[:2]))
+            return False
+        return True
 
 
 async def _run_command(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:

@@ -68,6 +68,8 @@ def _error_behind(record: logging.LogRecord) -> BaseException | None:
     match record.msg:
         case "plugin_left_out":
             return PluginLeftOut(f"{fields['plugin']}: {fields['cause']}")
+        case "button_without_command":
+            return ValueError(f"the button {fields['label']!r} runs {fields['command']!r}, which is no command")
         case "hook_result_unusable":
             return TypeError(f"{fields['hook']} may not return a {fields['type']}")
         case "hook_refused" | "hook_timed_out":  # logged without a traceback, but while the exception is handled
