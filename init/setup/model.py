@@ -10,6 +10,7 @@ from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import ModelRequest
 from bot.providers.registry import PROVIDERS
 from init.checks.models import CUTS_PROMPTS, check_replies
+from init.environment import Environment
 from init.setup.prompts import BackPressed, TerminalPrompter
 from init.setup.servers import HOST_VARIABLES, ModelServer, running_servers, text_models, usual_server
 from init.setup.settings import SetupSettings, environment_of, require_portable
@@ -42,6 +43,8 @@ class ModelSetupStep:
 
     def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
         self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
+        registry = settings.bare_environment().registry
+        self._providers, self._plugins = registry.providers, registry.plugins
 
     async def ask(self) -> ModelInfo:
         """Save a model that has answered, and return what is known of it."""
@@ -55,7 +58,7 @@ class ModelSetupStep:
 
     async def _ask_provider(self) -> ModelServer | str:
         """Return the chosen server, or only a provider's name if its address is still to be asked for."""
-        texts, present = self._texts, stored_server(self._settings.file.values())
+        texts, present = self._texts, stored_server(self._settings.file.values(), self._providers)
         with self._prompter.waiting(texts("setup.model.detecting")):
             running = await running_servers()
         choices: dict[ModelServer | str, str] = {}
@@ -63,8 +66,8 @@ class ModelSetupStep:
             choices[present] = texts("setup.model.present", address=present.address)
         for server in running:
             choices[server] = texts("setup.model.running", name=self._name(server.provider), address=server.address)
-        hosted = sorted((name for name, provider in PROVIDERS.items() if provider.is_hosted), key=self._name)
-        choices |= {ModelServer(name): self._name(name) for name in hosted}
+        hosted = sorted((name for name, provider in self._providers.items() if provider.is_hosted), key=self._name)
+        choices |= {ModelServer(name, providers=self._providers): self._name(name) for name in hosted}
         missing = (name for name in HOST_VARIABLES if all(server.provider != name for server in running))
         choices |= {name: texts("setup.model.not_running", name=self._name(name)) for name in missing}
         choices |= {ANOTHER: texts("setup.model.another"), LOCAL: texts("setup.model.local")}
@@ -96,7 +99,7 @@ class ModelSetupStep:
     async def _sign_in(self, server: ModelServer) -> tuple[ModelServer, Mapping[str, ModelInfo] | None]:
         """Get a working key and list the models. A self-hosted server is asked for a key only if it wants one."""
         wants_a_key = server.is_hosted or bool(server.key)
-        if server.is_hosted:
+        if server.is_hosted and not server.is_from_a_plugin:
             self._prompter.say(
                 self._texts("setup.model.key_page", page=self._texts(f"setup.key_page.{server.provider}"))
             )
@@ -104,7 +107,7 @@ class ModelSetupStep:
             server = await self._ask_key(server) if wants_a_key else server
             try:
                 with self._prompter.waiting(self._texts("setup.model.listing")):
-                    return server, await text_models(server)
+                    return server, await text_models(server, self._plugins)
             except ModelError as error:
                 if error.kind is not ModelErrorKind.UNAUTHORISED:
                     raise _explained(error) from None
@@ -112,14 +115,16 @@ class ModelSetupStep:
                 server, wants_a_key = replace(server, key=""), True
 
     async def _ask_key(self, server: ModelServer) -> ModelServer:
-        return replace(server, key=await self._prompter.secret(self._texts("setup.model.key"), server.key))
+        is_optional = server.is_from_a_plugin  # it may need none, or have its own way to sign in
+        question = self._texts("setup.model.optional_key" if is_optional and not server.key else "setup.model.key")
+        return replace(server, key=await self._prompter.secret(question, server.key, may_be_empty=is_optional))
 
     async def _ask_model(self, server: ModelServer, listed: Mapping[str, ModelInfo] | None) -> ModelInfo:
         if not listed:
             empty = "no_pulled_models" if server.provider == "ollama" else "no_models"
             self._prompter.warn(self._texts(f"setup.model.{'no_list' if listed is None else empty}"))
         stored = self._settings.file.values()
-        model = stored.get("LLM_MODEL", "") if server == stored_server(stored) else ""
+        model = stored.get("LLM_MODEL", "") if server == stored_server(stored, self._providers) else ""
         while True:
             model = await self._pick(listed or {}, model)
             try:
@@ -167,7 +172,7 @@ class ModelSetupStep:
         require_portable(model)
         variables = self._settings.in_effect("LLM_IDLE_SECONDS", "LOCAL_MODEL") | server.variables(model)
         request = ModelRequest([PromptMessage("user", texts("setup.model.greeting"))], REPLY_TOKENS)
-        async with open_models(environment_of(variables)) as models:
+        async with open_models(self._environment(variables)) as models:
             chosen = models.default
             await chosen.prepare()
             with self._prompter.waiting(texts("setup.model.asking", model=chosen.name)):
@@ -187,8 +192,11 @@ class ModelSetupStep:
 
     async def _check_a_turn(self, variables: Mapping[str, str]) -> None:
         with self._prompter.waiting(self._texts("setup.model.checking")):
-            finding = await check_replies(environment_of(variables), self._texts)
+            finding = await check_replies(self._environment(variables), self._texts)
         self._prompter.confirm(finding)
+
+    def _environment(self, variables: Mapping[str, str]) -> Environment:
+        return environment_of(variables).extended({}, self._plugins)
 
     def _save(self, tested: TestedModel) -> None:
         others = dependent_changes(self._settings.file.values(), tested.server, tested.model)
@@ -203,6 +211,8 @@ class ModelSetupStep:
             self._prompter.say(self._texts("setup.model.wants_key"))
 
     def _name(self, provider: str) -> str:
+        if provider not in PROVIDERS:
+            return self._texts("setup.model.from_plugin", name=provider)
         return self._texts(f"setup.provider.{provider}")
 
 

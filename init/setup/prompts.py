@@ -68,12 +68,12 @@ class TerminalPrompter:
 
         return str(await _answer(questionary.text(question, default, validate, style=STYLE))).strip()
 
-    async def secret(self, question: str, present: str = "") -> str:
+    async def secret(self, question: str, present: str = "", *, may_be_empty: bool = False) -> str:
         """Ask with hidden input. An empty answer keeps the present secret, if there is one."""
 
         def validate(typed: str) -> bool | str:
             if not (secret := typed.strip() or present):
-                return self.texts("setup.wrong.empty")
+                return may_be_empty or self.texts("setup.wrong.empty")
             return is_portable(secret) or self.texts("setup.wrong.characters")
 
         instruction = self.texts("setup.keys.keep") if present else None

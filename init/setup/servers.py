@@ -3,13 +3,16 @@
 import asyncio
 import os
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
+from bot.plugins.discovery import BrokenPlugin
+from bot.plugins.plugin import Plugin
 from bot.providers.catalogue import LearnedModelInfo, ModelInfo
 from bot.providers.errors import ModelError, ModelErrorKind
-from bot.providers.registry import PROVIDERS
+from bot.providers.registry import PROVIDERS, ModelProvider
 from bot.providers.streaming import base_url_of
 from init.setup.settings import environment_of, require_portable
 from init.wiring.models import open_models
@@ -30,19 +33,28 @@ class ModelServer:
     provider: str
     url: str = ""  # empty for the provider's own
     key: str = field(default="", repr=False, compare=False)
+    providers: Mapping[str, ModelProvider] = field(default_factory=lambda: PROVIDERS, repr=False, compare=False)
 
     @classmethod
-    def at(cls, provider: str, url: str, key: str = "") -> "ModelServer":
+    def at(
+        cls, provider: str, url: str, key: str = "", providers: Mapping[str, ModelProvider] = PROVIDERS
+    ) -> "ModelServer":
         base = base_url_of(url)
-        return cls(provider, "" if provider in PROVIDERS and base == PROVIDERS[provider].base_url else base, key)
+        return cls(
+            provider, "" if provider in providers and base == providers[provider].base_url else base, key, providers
+        )
 
     @property
     def address(self) -> str:
-        return self.url or PROVIDERS[self.provider].base_url
+        return self.url or self.providers[self.provider].base_url
 
     @property
     def is_hosted(self) -> bool:
-        return not self.url and PROVIDERS[self.provider].is_hosted
+        return not self.url and self.providers[self.provider].is_hosted
+
+    @property
+    def is_from_a_plugin(self) -> bool:
+        return self.provider in self.providers.keys() - PROVIDERS.keys()
 
     def variables(self, model: str) -> dict[str, str]:
         return {"LLM_PROVIDER": self.provider, "LLM_BASE_URL": self.url, "LLM_MODEL": model, "LLM_API_KEY": self.key}
@@ -64,7 +76,7 @@ def usual_server(provider: str) -> ModelServer:
 async def running_servers() -> list[ModelServer]:
     async def answers(server: ModelServer) -> bool:
         try:
-            return await text_models(server, DETECTING_SECONDS) is not None
+            return await text_models(server, seconds=DETECTING_SECONDS) is not None
         except (ModelError, SetupError):
             return False
 
@@ -74,10 +86,12 @@ async def running_servers() -> list[ModelServer]:
     ]
 
 
-async def text_models(server: ModelServer, seconds: float = LISTING_SECONDS) -> dict[str, ModelInfo] | None:
+async def text_models(
+    server: ModelServer, plugins: Sequence[Plugin | BrokenPlugin] = (), seconds: float = LISTING_SECONDS
+) -> dict[str, ModelInfo] | None:
     """Return the listed models that can chat today, or None if there is no list. Raises `ModelError`, `SetupError`."""
     require_portable(server.url)
-    async with open_models(environment_of(server.variables(model="none"))) as models:
+    async with open_models(environment_of(server.variables(model="none")).extended({}, plugins)) as models:
         [account] = models.accounts.values()
         try:
             async with asyncio.timeout(seconds):
@@ -85,11 +99,14 @@ async def text_models(server: ModelServer, seconds: float = LISTING_SECONDS) -> 
         except TimeoutError:
             raise ModelError(ModelErrorKind.UNREACHABLE, "timeout") from None
         except ModelError as error:
-            if error.kind in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
+            if error.kind not in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
+                raise
+            if not account.provider.models:
                 return None
-            raise
+            listing = {}
         account.learn(LearnedModelInfo(listed=listing))
-        listed = {name: account.info(name) for name in account.text_models() if name in listing}
+        offered = {*listing, *account.provider.models}
+        listed = {name: account.info(name) for name in account.text_models() if name in offered}
     return {name: info for name, info in listed.items() if _can_chat(name, info)}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bot.providers.registry import PROVIDERS
+from bot.providers.registry import ModelProvider
 from init.setup.servers import ModelServer
 from init.wiring.models import LOCAL
 
@@ -10,10 +10,11 @@ ABOUT_THE_MODEL = ("LLM_CONTEXT_TOKENS", "LLM_SEES_IMAGES")
 NAMING_MODELS = ("LLM_BACKGROUND_MODEL", "LLM_CHEAPER_MODEL", "LLM_VISION_MODEL", "LLM_FALLBACKS", "LLM_GROUP_MODELS")
 
 
-def stored_server(stored: Mapping[str, str]) -> ModelServer | None:
+def stored_server(stored: Mapping[str, str], providers: Mapping[str, ModelProvider]) -> ModelServer | None:
     url = stored.get("LLM_BASE_URL", "")
     provider = stored.get("LLM_PROVIDER", "openai" if url else "").lower()
-    return ModelServer.at(provider, url, stored.get("LLM_API_KEY", "")) if provider in (*PROVIDERS, LOCAL) else None
+    key = stored.get("LLM_API_KEY", "")
+    return ModelServer.at(provider, url, key, providers) if provider in (*providers, LOCAL) else None
 
 
 def further_accounts(stored: Mapping[str, str]) -> set[str]:
@@ -22,7 +23,7 @@ def further_accounts(stored: Mapping[str, str]) -> set[str]:
 
 
 def dependent_changes(stored: Mapping[str, str], server: ModelServer, model: str) -> dict[str, str]:
-    old, changes = stored_server(stored), dict[str, str]()
+    old, changes = stored_server(stored, server.providers), dict[str, str]()
     if (server, model) != (old, stored.get("LLM_MODEL", "")):
         changes |= dict.fromkeys(ABOUT_THE_MODEL, "")
     if server != old:

@@ -275,3 +275,34 @@ async def test_with_no_terminal_it_says_so(tmp_path):
 
     assert (result.status, result.out) == (1, "")
     assert "needs a terminal" in result.err
+
+
+async def test_a_plugins_providers_are_offered_with_their_models_and_with_or_without_a_key(
+    keyed, start_setup, tmp_path
+):
+    (folder := tmp_path / "elsewhere").mkdir()
+    (folder / "acme.py").write_text(
+        f"""
+from bot.plugins import ModelInfo, Plugin
+plugin = Plugin("acme")
+plugin.compatible_provider("acme", "{keyed.url}")
+
+@plugin.provider("parrot", models={{"parrot-1": ModelInfo(input_price=0, output_price=0)}})
+async def complete(call):
+    return "Squawk."
+"""
+    )
+    (tmp_path / ".env").write_text(f"{HAS_A_MODEL}PLUGINS_DIR={folder}\nBUDGET_INSTALLATION=1usd/day\n")
+    terminal = start_setup()
+
+    for provider, key, model, greeting in [("acme", KEY, "good-model", "Okay."), ("parrot", "", "parrot-1", "Squawk.")]:
+        await terminal.answer(MENU, DOWN * (provider == "parrot") + ENTER)
+        await terminal.choose(PROVIDER, provider)
+        await terminal.answer("Enter if it needs none", key + ENTER)
+        await terminal.choose(MODEL, model * (provider == "acme"))
+        await terminal.sees(greeting)
+    await terminal.answer(MENU, ENTER)
+
+    assert await terminal.status() == 0
+    assert (saved(tmp_path)["LLM_PROVIDER"], saved(tmp_path)["LLM_MODEL"]) == ("parrot", "parrot-1")
+    assert "LLM_API_KEY" not in saved(tmp_path)
