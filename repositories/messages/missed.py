@@ -1,6 +1,6 @@
 """Counts what was said while a member was away, for `/catchup` and digests."""
 
-from repositories.audience.predicate import visible
+from repositories.audience.predicate import NO_HORIZON, OPERATOR, Audience, visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.audience_filtered import IS_NEWS, HistoryRange
@@ -15,11 +15,13 @@ COUNT_WITHIN = f"""SELECT COUNT(*) FROM ({SELECT_MESSAGES} WHERE m.{HERE} AND m.
 class MissedMessagesRepository(GroupRepository):
     """Finds when a member last spoke, and counts the later messages that they may see."""
 
-    async def last_spoke(self, member: Member) -> int | None:
+    async def last_spoke(self, member: Member, before: int = NO_HORIZON, audience: Audience = OPERATOR) -> int | None:
         rows = await self._db.fetch(
             f"""SELECT sent_at FROM messages m WHERE group_id = :group AND author_id = :member
-                AND {consented("m")} ORDER BY sent_at DESC LIMIT 1""",
+                AND sent_at < :before AND {consented("m")} AND {visible("m")} ORDER BY sent_at DESC LIMIT 1""",
             member=member.id,
+            before=before,
+            **audience.params,
         )
         return rows[0][0] if rows else None
 

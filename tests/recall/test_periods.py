@@ -376,6 +376,26 @@ async def test_the_tool_obeys_the_audience_and_a_redone_turns_horizon(world, mon
         ("what did we do at Easter 2024?", "24-03-29 24-04-02"),
         ("what did we get up to last summer?", "25-06-01 25-09-01"),
         ("what did I miss since Monday?", "25-12-08 25-12-11"),
+        ("what happened the week before last?", "25-11-24 25-12-01"),
+        ("summarise the month before last", "25-10-01 25-11-01"),
+        ("what did we do the weekend before last?", "25-11-29 25-12-01"),
+        ("recap the Friday before last", "25-11-28 25-11-29"),
+        ("what happened in the first week of March?", "25-03-01 25-03-08"),
+        ("summarise the 2nd week in March 2023", "23-03-08 23-03-15"),
+        ("summarise the last week of last month", "25-11-24 25-12-01"),
+        ("what happened in the last week of December?", "24-12-25 25-01-01"),
+        ("what happened in the first week of 2024?", "24-01-01 24-01-08"),
+        *((each, None) for each in ("what happened the week before last Christmas?", "recap the first week of school")),
+        *(
+            (each, "25-12-09 25-12-10")
+            for each in (
+                "what did I miss?",
+                "Hi, I'm back! Did I miss anything?",
+                "catch me up",
+                "いない間に何があった？",
+            )
+        ),
+        *((each, None) for each in ("Tent, stove, matches. What did I miss?", "I missed you", "what did I say?")),
         ("summarise March", "25-03-01 25-04-01"),
         ("summarise Monday", "25-12-08 25-12-09"),
         ("what happened over the weekend?", "25-12-06 25-12-08"),
@@ -404,3 +424,15 @@ def test_which_questions_are_about_a_period(question, days):
 
     assert (found and " ".join(f"{to_datetime(each, zone):%y-%m-%d}" for each in found.period)) == days
     assert not (found and found.has_topic)
+
+
+async def test_what_did_i_miss_covers_the_time_since_the_askers_last_visit(world, monday):
+    await store(world, [world.clock() - HOUR], text="seen")
+    await world.say(world.ben, "bye")
+    await store(world, [world.clock() + HOUR], text="missed")
+    world.clock.advance(3 * DAY)
+    await world.say(world.ben, "hello again")
+
+    period = (await world.prompt(text="what did I miss?")).partition("The period that is asked about")[2]
+
+    assert re.findall(r"note0 (\w+)", period) == ["missed"]

@@ -68,6 +68,8 @@ def test_whatever_the_text_each_term_is_one_plain_token(language, text):
         ("2023年5月に", (2023, 5, 1), (2023, 6, 1)),
         ("yesterday", (2024, 3, 12), (2024, 3, 13)),
         ("last week", (2024, 3, 4), (2024, 3, 11)),
+        ("the week before last", (2024, 2, 26), (2024, 3, 4)),
+        ("in the first week of february", (2024, 2, 1), (2024, 2, 8)),
         ("three months ago", (2023, 12, 1), (2024, 1, 1)),
         ("last friday", (2024, 3, 8), (2024, 3, 9)),
         ("was on monday", (2024, 3, 11), (2024, 3, 12)),

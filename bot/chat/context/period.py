@@ -11,6 +11,7 @@ from bot.chat.context.source import Material
 from bot.chat.history.period_summaries import PeriodSummaryService
 from bot.chat.personas.witnessed import hears_other_conversations
 from bot.config.recall import RECALLED_MESSAGES
+from bot.core.clock import MINUTE
 from bot.core.prompt import PromptMessage, estimate_tokens
 from bot.memory.periods.question import PeriodQuestion, period_question
 from locales import Refusal
@@ -20,6 +21,7 @@ MOST_TOKENS = 4000  # about 10,000 characters, with their references and dates
 SUMMARY_TOKENS = 2500
 FEWEST_TOKENS = 200
 SHORTEST_LINE_TOKENS = 5
+THIS_VISIT = 10 * MINUTE  # a greeting just before "what did I miss?" does not end an absence
 
 
 def asked_period(material: Material) -> PeriodQuestion | None:
@@ -44,7 +46,8 @@ class PeriodSource:
         room, transcript = material.turn.room, material.transcript
         if tokens < FEWEST_TOKENS or not room.settings[RECALLED_MESSAGES] or not (question := asked_period(material)):
             return []
-        start, end = question.period.start, min(question.period.end, material.turn.record.questions[0].sent_at)
+        end = min(question.period.end, material.turn.record.questions[0].sent_at)
+        start = await _start(material, question, end)
         opening = room.texts("periods.opening", first=transcript.moment(start), last=transcript.moment(end - 1))
         closing = room.texts("periods.closing")
         if material.turn.author.persona_id:  # to a character, "last night" may be ten messages ago
@@ -67,6 +70,14 @@ class PeriodSource:
                 return f"{note}\n{await renderer.quote(loaded.messages)}".rstrip()
         summary = await self.summaries.summarise(room, wanted, turn.record.questions[-1].author, turn.id)
         return await renderer.summarised(summary, min(tokens, SUMMARY_TOKENS))
+
+
+async def _start(material: Material, question: PeriodQuestion, end: int) -> int:
+    if question.is_since_last_visit:
+        room, asker = material.turn.room, material.turn.record.questions[-1].author
+        if last_spoke := await room.store.missed_messages.last_spoke(asker, end - THIS_VISIT, room.audience):
+            return last_spoke + 1
+    return question.period.start
 
 
 async def _conversation_ids(material: Material, question: PeriodQuestion) -> list[str] | None:

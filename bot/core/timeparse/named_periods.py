@@ -44,9 +44,10 @@ HOLIDAYS: dict[str, Callable[[int], Days]] = {
     r"halloween": lambda year: _around(date(year, 10, 31), 1, 1),
     r"thanksgiving": _thanksgiving,
 }
+YEARLY_NAMES = "|".join([*HOLIDAYS, *SEASONS])
 YEARLY = re.compile(
     rf"\b(?:(?P<word>last year['’]s|last|this past|this|at|on|over|during|in|since) (?:the )?)?"
-    rf"(?P<name>{'|'.join([*HOLIDAYS, *SEASONS])})\b"
+    rf"(?P<name>{YEARLY_NAMES})\b"
     r"(?: (?:of |in )?(?:(?P<year>(?:19|20)\d\d)|(?P<which>last|this) year)\b)?"
 )
 THE_WEEKEND = re.compile(r"\b(?:(?:at|on|over|during) the|this(?: past)?) weekend\b")

@@ -21,7 +21,7 @@ from bot.core.timeparse.days import (
 )
 from bot.core.timeparse.english import FULL_WEEKDAY, MONTH, AmbiguousTime
 from bot.core.timeparse.japanese import PAST_DAYS
-from bot.core.timeparse.named_periods import ASKS_WHAT_HAPPENED, Days, Mention, named_periods
+from bot.core.timeparse.named_periods import ASKS_WHAT_HAPPENED, YEARLY_NAMES, Days, Mention, named_periods
 from bot.core.timeparse.scanning import DAYS, TIMES_OF_DAY, Parts, amounts_in, has, joined, require_single, scan
 from bot.core.timeparse.time_of_day import offset_of, time_of_day
 from bot.core.timeparse.zones import check_season, read_zone
@@ -40,6 +40,12 @@ MOST_KEY_WORDS, WORDS_AROUND = 6, 3
 ON_THE_CALENDAR = re.compile(rf"\b{MONTH}|\d{{4}}|\d[月./-]")
 PAST_TENSE = re.compile(rf"\b(?:did|was|were|said|missed|been (?:going|happening|up))\b|{ASKS_WHAT_HAPPENED.pattern}")
 INTRODUCED = re.compile(r"(?:in|of|during|since|last|this|early|late|mid)\b")
+BEFORE_LAST = re.compile(
+    rf"\b(?:the )?(week|weekend|month|year|{FULL_WEEKDAY}) before last\b(?! (?:{KEY_WORD.pattern}|{YEARLY_NAMES})\b)"
+)
+WEEK_NUMBERS = {"first": 0, "1st": 0, "second": 1, "2nd": 1, "third": 2, "3rd": 2, "fourth": 3, "4th": 3}
+WEEK_OF = re.compile(rf"\b(?:(?:the )?({'|'.join(WEEK_NUMBERS)})|the (?:last|final)|last(?= week of)) week (?:of|in) ")
+WEEK, SHORTEST_MONTH = timedelta(7), timedelta(28)
 
 
 class PeriodMention(NamedTuple):
@@ -149,12 +155,40 @@ def find_period(folded: str, now: int, zone: tzinfo) -> PeriodMention | None:
     fewer days before more.
     """
     today, found = to_datetime(now, zone).date(), []
-    for (first, after), (start, end) in (*_scanned_periods(folded, today), *named_periods(folded, today, zone)):
+    counted = [*_before_last(folded, today), *_weeks_of(folded, today)]
+    for (first, after), (start, end) in (
+        *counted,
+        *_scanned_periods(folded, today),
+        *named_periods(folded, today, zone),
+    ):
         rank = (not ON_THE_CALENDAR.search(folded, start, end), after - first)
         if folded.startswith("since ", start) or folded.endswith("since ", 0, start):
             after = max(after, today + timedelta(1))
         found.append((rank, PeriodMention(period_of_days((first, after), zone), start, end)))
     return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _before_last(folded: str, today: date) -> Iterator[Mention]:
+    """Find "the week before last" and the like."""
+    for match in BEFORE_LAST.finditer(folded):
+        if last := read_days(f"last {match[1]}", today):
+            step = {f"{match[1]}s" if match[1] in ("month", "year") else "weeks": -1}
+            yield (shifted(last[0], step), shifted(last[1], step)), match.span()
+
+
+def _weeks_of(folded: str, today: date) -> Iterator[Mention]:
+    """Find "the first week of March" and the like. Its seven days are counted from that end of the month or year."""
+    for match in itertools.islice(WEEK_OF.finditer(folded), MOST_KEY_WORDS):
+        for word in reversed(list(itertools.islice(WORD.finditer(folded, match.end()), WORDS_AROUND))):
+            named = folded[match.end() : word.end()]
+            whole = None if re.match("['’]s", folded[word.end() :]) else read_days(named, today)
+            if not whole or whole[1] - whole[0] < SHORTEST_MONTH:
+                continue
+            first = whole[0] + WEEK * WEEK_NUMBERS[match[1]] if match[1] else whole[1] - WEEK
+            if first > today and re.fullmatch(MONTH, named) and PAST_TENSE.search(folded):
+                first = shifted(first, {"years": -1})
+            yield (first, first + WEEK), (match.start(), word.end())
+            break
 
 
 def _scanned_periods(folded: str, today: date) -> Iterator[Mention]:

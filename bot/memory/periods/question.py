@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
+from bot.core.clock import DAY
 from bot.core.timeparse.asked_period import find_asked_period, spelled_out
 from bot.memory.recall.features import asks
 from repositories.search.language import SearchLanguage
@@ -26,6 +27,10 @@ ASKS_FOR_NO_ACCOUNT = re.compile(
     r"\b(?:thanks|thank you|thx) for (?:the|that|your)\b|\b(?:don['’]?t|do not|no need to) (?:summar|recap)"
     r"|^\W*(?:nice|great|good|your|that) (?:summary|recap)\b"
     r"|\bwhat (?:did|have|was|were) (?:i|you)\b(?! (?:miss|guys|all|folks|people|lot))"
+)
+ASKS_WHAT_WAS_MISSED = re.compile(
+    r"\b(?:i miss(?:ed)?|catch me up|fill me in|(?:while|since) i(?: was|['’]?ve been) (?:away|gone|out))\b"
+    r"|(?:いない|留守の?)間|見逃し"
 )
 SENTENCE_END = re.compile(r"(?<=[a-z][.!?])\s+|(?<=\d[!?])\s+|\n")
 HERE = re.compile(r"\b(?:in )?(?:this (?:channel|thread)|here)\b")
@@ -61,6 +66,7 @@ class PeriodQuestion:
     channels: tuple[str, ...]
     is_about_here: bool
     has_topic: bool  # it has further words, which a search may make use of
+    is_since_last_visit: bool = False  # it names no period. `period` stands in if the asker has never spoken
 
 
 def period_question(asked: str, language: SearchLanguage, now: int, zone: tzinfo) -> PeriodQuestion | None:
@@ -73,7 +79,19 @@ def period_question(asked: str, language: SearchLanguage, now: int, zone: tzinfo
         if question := _read(sentence, language, now, zone):
             others = text.replace(sentence, " ")
             return replace(question, has_topic=question.has_topic or _has_topic(others, language))
-    return _read(text, language, now, zone)
+    return _read(text, language, now, zone) or _what_was_missed(text, language, now)
+
+
+def _what_was_missed(text: str, language: SearchLanguage, now: int) -> PeriodQuestion | None:
+    """Read a bare "what did I miss?". With any topic it is as likely to be about a list or a puzzle."""
+    is_asking = ASKS_FOR_A_SUMMARY.search(text) or ASKS_WHAT.search(text)
+    if not is_asking or not ASKS_WHAT_WAS_MISSED.search(text) or ASKS_FOR_NO_ACCOUNT.search(text):
+        return None
+    if _has_topic(ASKS_WHAT_WAS_MISSED.sub(" ", ASKS_FOR_A_SUMMARY.sub(" ", text)), language):
+        return None
+    channels = tuple("".join(each) for each in CHANNEL.findall(text))
+    last_day = SearchPeriod(now - DAY, now)
+    return PeriodQuestion(last_day, channels, bool(HERE.search(text)), has_topic=False, is_since_last_visit=True)
 
 
 def _read(text: str, language: SearchLanguage, now: int, zone: tzinfo) -> PeriodQuestion | None:
