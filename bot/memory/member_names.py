@@ -11,11 +11,11 @@ from repositories.storage import GroupStore
 
 
 async def members_named(
-    store: GroupStore, audience: Audience, name: str, *, among: Sequence[Member] | None = None
+    store: GroupStore, audience: Audience, name: str, *, among: Sequence[Member] | None = None, wholly: bool = False
 ) -> list[Member]:
     """Return the members of that name or nickname, or who play that character in the audience's conversation.
 
-    Failing that, try a part of a name, and then their former names.
+    Failing that, try a part of a name, and then their former names, unless it must fit `wholly`.
 
     Case and accents do not matter. Nobody who has opted out is found, nor anyone by a nickname that the audience may
     not see. `among` narrows or widens the choice, which is otherwise all people.
@@ -28,10 +28,10 @@ async def members_named(
     former = [(each.member, former_name) for each in known for former_name in each.former_names]
     cast = await store.player_characters.cast(audience.conversation_id or "")
     characters = [(each, character.name) for each in members if (character := cast.of(each.id))]
+    if (called := _called(name, present + nicknames) or _called(name, characters)) or wholly:
+        return called
     return (
-        _called(name, present + nicknames)
-        or _called(name, characters)
-        or _partly_called(name, present)
+        _partly_called(name, present)
         or _partly_called(name, characters)
         or _called(name, former)
         or _partly_called(name, nicknames + former)

@@ -1,6 +1,7 @@
 """Works out whom a reminder is for, and whether they would see it where it is posted."""
 
 import re
+from functools import partial
 
 from bot.chat.rooms import Room, RoomService
 from bot.core.messages import platform_of
@@ -13,6 +14,7 @@ from repositories.audience.permissions import ChannelPermissions
 from repositories.groups.identities import NAME_ONLY
 from repositories.names import fold_name
 from repositories.records import Member
+from repositories.search.terms import words
 from repositories.work.schedule_records import Recipient
 
 THE_ASKER = ("", "me", "myself", "i", "self", "user", "the user", "asker", "the asker", "null", "none", "私", "自分")
@@ -36,13 +38,18 @@ MOST_NAMESAKES = 5  # each may cost a request to the platform
 LOOKBACK = 200  # messages that are searched for one of theirs
 
 
-async def find_recipient(rooms: RoomService, platform: Platform, room: Room, asker: Member, who: str) -> Recipient:
-    """Resolve a name, nickname, mention or "everyone". Raises `Refusal` unless it fits one reader of the room."""
+async def find_recipient(
+    rooms: RoomService, platform: Platform, room: Room, asker: Member, who: str, request: str
+) -> Recipient:
+    """Resolve a name, nickname, mention or "everyone". Raises `Refusal` unless it fits one reader of the room.
+
+    `request` is what the asker wrote, of which `who` may be the model's reading.
+    """
     word = fold_name(who).removeprefix("@")
     if word in THE_ASKER or word == fold_name(asker.name):
         return Recipient()
     named = [] if word in EVERYONE else await _members_meant(room, who.strip())
-    if [each.id for each in named] == [asker.id]:
+    if [each.id for each in named] == [asker.id] and not await _may_be_another(room, asker, who, request):
         return Recipient()
     if room.conversation.is_direct:
         raise Refusal("reminders.who.direct")
@@ -61,6 +68,8 @@ async def find_recipient(rooms: RoomService, platform: Platform, room: Room, ask
         raise Refusal(
             "reminders.who.several", names=", ".join(plain_name(each.name) for each in named[:MOST_NAMESAKES])
         )
+    if await _may_be_another(room, named[0], who, request):
+        raise Refusal("reminders.who.unsure", name=plain_name(named[0].name))
     return Recipient(None if named[0].id == asker.id else named[0])
 
 
@@ -69,6 +78,22 @@ async def _members_meant(room: Room, who: str) -> list[Member]:
         address = re.compile(rf"[^:]+:{re.escape(mention[mention.lastindex or 0])}(@.*)?")
         return [each for each in await room.store.members.consenting() if address.fullmatch(each.id)]
     return [each for each in await members_named(room.store, room.audience, who) if not each.id.startswith(NAME_ONLY)]
+
+
+async def _may_be_another(room: Room, found: Member, who: str, request: str) -> bool:
+    """Whether "Dan" may not mean the Dan Smith who was found, but a Dan whom we do not know or cannot remind."""
+    if MENTION.fullmatch(who.strip()) or fold_name(found.name) in fold_name(request):
+        return False
+    named = partial(members_named, room.store, room.audience)
+    # A platform writes a mention out with the whole name, so "@Dan" is somebody who is called just that.
+    for mentioned in set(words(" ".join(re.findall(r"@(\w+)", request)))).intersection(words(found.name)):
+        if not await named(mentioned, among=[found], wholly=True):
+            return True
+    if await named(who, among=[found], wholly=True):
+        return False
+    everyone = [*await room.store.members.consenting(), *await room.store.members.opted_out()]
+    others = [each for each in everyone if each.id != found.id and not each.id.startswith(NAME_ONLY)]
+    return bool(await named(who, among=others))
 
 
 async def _can_read(rooms: RoomService, platform: Platform, room: Room, member: Member) -> bool:

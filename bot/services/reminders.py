@@ -47,16 +47,27 @@ class ReminderService:
     watchers: list[Callable[[], None]] = field(default_factory=list)  # each is told of every change
 
     async def add(
-        self, room: Room, kind: ScheduleKind, when: str, text: str, provenance: Provenance, texts: Texts, who: str = ""
+        self,
+        room: Room,
+        kind: ScheduleKind,
+        when: str,
+        text: str,
+        provenance: Provenance,
+        texts: Texts,
+        who: str = "",
+        request: str = "",
     ) -> str:
-        """Parse the time, store the schedule, and return the confirmation. Raises `Refusal`."""
+        """Parse the time, store the schedule, and return the confirmation. Raises `Refusal`.
+
+        `request` is the message in which it was asked for, if the model has read `who` from that.
+        """
         text, own_zone = storable(text).strip(), await room.store.members.zone(provenance.author)
         if not 0 < len(text) <= LONGEST_TEXT:
             raise Refusal("reminders.bad_text", longest=LONGEST_TEXT)
         # "In ten minutes" counts from when it was said.
         parsed = parse_future_time(storable(when), provenance.at, ZoneInfo(own_zone) if own_zone else room.zone)
         platform = self.platforms[platform_of(room.id)]
-        recipient = await find_recipient(self.rooms, platform, room, provenance.author, storable(who))
+        recipient = await find_recipient(self.rooms, platform, room, provenance.author, storable(who), request or who)
         _check(room, kind, parsed.timing, recipient)
         schedule_id = await room.store.schedules.add(kind, text, parsed.timing, provenance, QUOTAS[kind], recipient)
         self.notify()
@@ -100,7 +111,7 @@ class ReminderService:
     ) -> str:
         room = await self._room_of(turn)
         provenance = Provenance(room.id, member, self.clock(), turn_id=turn.turn_id)
-        return await self.add(room, kind, when, text, provenance, room.texts_for(member), who)
+        return await self.add(room, kind, when, text, provenance, room.texts_for(member), who, turn.question)
 
     async def change(self, turn: TurnContext, reminder_id: str, when: str | None) -> str:
         """Move a reminder for the model's tool, or with no time cancel it."""

@@ -68,6 +68,29 @@ async def test_it_is_refused_for_someone_who_would_not_see_it_or_does_not_want_i
     assert world.general.shown == []
 
 
+async def test_part_of_a_name_is_enough_only_if_nobody_else_can_be_meant(world):
+    smith, silent, jones = (world.discord.user(name) for name in ("Dan Smith", "Dan", "Dan Jones"))
+    await world.say(smith, "hello")
+
+    async def asked(text, who):
+        world.model.will(Calls("create_reminder", {"when": "1h", "text": "bins", "who": who}))
+        await world.prompt(text=f"remind {text} of the bins")
+        return world.model.last.results[0]
+
+    for reading in ("@Dan", "Dan", "Dan Smith"):
+        assert "not sure who" in await asked(f"<@{silent.id}>", reading)
+    for user in (world.ben, smith):
+        assert "not sure who" in await remind_another(world, "@Dan", user=user)
+    assert world.query("SELECT text FROM schedules") == []
+    for text in (f"<@{smith.id}>", "Dan"):
+        assert "It is for Dan Smith" in await asked(text, "Dan")
+
+    await world.say(jones, "hello")
+    await world.command(jones, "privacy optout")
+    assert "not sure who" in await remind_another(world, "Dan")
+    assert "It is for Dan Smith" in await remind_another(world, "Dan Smith")
+
+
 async def test_pestering_is_limited_however_it_is_spread_out(world):
     await world.say(world.cleo, "hello")
     assert "once a day" in await remind_another(world, when="every 2 hours")
