@@ -55,6 +55,13 @@ async def find_recipient(
         raise Refusal("reminders.who.direct")
     if word in EVERYONE:
         return Recipient(is_everyone=True)
+    found = await _only_reader(rooms, platform, room, named)
+    if await _may_be_another(room, found, who, request):
+        raise Refusal("reminders.who.unsure", name=plain_name(found.name))
+    return Recipient(None if found.id == asker.id else found)
+
+
+async def _only_reader(rooms: RoomService, platform: Platform, room: Room, named: list[Member]) -> Member:
     if not named:
         raise Refusal("reminders.who.unknown")
     if len(named) <= MOST_NAMESAKES:
@@ -68,9 +75,7 @@ async def find_recipient(
         raise Refusal(
             "reminders.who.several", names=", ".join(plain_name(each.name) for each in named[:MOST_NAMESAKES])
         )
-    if await _may_be_another(room, named[0], who, request):
-        raise Refusal("reminders.who.unsure", name=plain_name(named[0].name))
-    return Recipient(None if named[0].id == asker.id else named[0])
+    return named[0]
 
 
 async def _members_meant(room: Room, who: str) -> list[Member]:
@@ -82,18 +87,19 @@ async def _members_meant(room: Room, who: str) -> list[Member]:
 
 async def _may_be_another(room: Room, found: Member, who: str, request: str) -> bool:
     """Whether "Dan" may not mean the Dan Smith who was found, but a Dan whom we do not know or cannot remind."""
-    if MENTION.fullmatch(who.strip()) or fold_name(found.name) in fold_name(request):
+    named, written = partial(members_named, room.store, room.audience), fold_name(request)
+    if MENTION.fullmatch(who.strip()) or fold_name(found.name) in written:
         return False
-    named = partial(members_named, room.store, room.audience)
-    # A platform writes a mention out with the whole name, so "@Dan" is somebody who is called just that.
-    for mentioned in set(words(" ".join(re.findall(r"@(\w+)", request)))).intersection(words(found.name)):
+    is_whole = bool(await named(who, among=[found], wholly=True))
+    if is_whole and fold_name(who) in written:
+        return False
+    # A platform writes a mention out with the whole present name, so "@Dan" is somebody who is called just that.
+    for mentioned in set(words(" ".join(re.findall(r"@(\w+)", request)))).intersection(words(f"{who} {found.name}")):
         if not await named(mentioned, among=[found], wholly=True):
             return True
-    if await named(who, among=[found], wholly=True):
-        return False
     everyone = [*await room.store.members.consenting(), *await room.store.members.opted_out()]
     others = [each for each in everyone if each.id != found.id and not each.id.startswith(NAME_ONLY)]
-    return bool(await named(who, among=others))
+    return not is_whole and bool(await named(who, among=others))
 
 
 async def _can_read(rooms: RoomService, platform: Platform, room: Room, member: Member) -> bool:

@@ -6,8 +6,24 @@ from typing import Annotated
 
 import pytest
 
-from bot.plugins import Call, InForm, Plugin, Reply, Switch, Tool, ToolSpec, TurnContext
+from bot.plugins import (
+    Button,
+    Call,
+    Choice,
+    InForm,
+    Plugin,
+    Refusal,
+    Reply,
+    Switch,
+    Text,
+    Tool,
+    ToolSpec,
+    TurnContext,
+    WholeNumber,
+)
 from bot.plugins.discovery import discover
+from bot.plugins.installer import install
+from locales import Catalog
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Cut, Gate
 from tests.support.process import ROOT, kith
@@ -134,11 +150,11 @@ def test_a_function_that_could_never_be_called_is_refused_where_it_is_declared(t
 def test_a_decorator_without_brackets_works_or_says_what_it_needs(tmp_path, decorator):
     (tmp_path / "a.py").write_text(f"{HEADER}@plugin.{decorator}\nasync def hook(event): ...")
 
-    [found] = discover(tmp_path)
+    [loaded] = discover(tmp_path)
     if decorator in ("tool", "context"):
-        assert len(found.tools + found.sources) == 1
+        assert len(loaded.tools + loaded.sources) == 1
     else:
-        assert f"as in `@plugin.{decorator}(" in found.cause
+        assert f"as in `@plugin.{decorator}(" in loaded.cause
 
 
 @pytest.mark.parametrize(
