@@ -198,6 +198,7 @@ async def test_a_refusal_without_a_text_and_a_button_without_a_command_are_logge
     errors = [each for each in caplog.records if each.levelname == "ERROR"]
     assert [each.msg for each in errors] == ["tool_crashed", "command_crashed", "button_without_command"]
     assert all("no text has the key 'No books yet.'" in str(each.exc_info[1]) for each in errors[:2])
+    caplog.clear()
 
 
 async def test_a_tool_whose_schema_is_no_schema_is_left_out_with_its_plugin(stage):

@@ -9,6 +9,7 @@ from bot.config.registry import built_in_settings
 from bot.config.setting import SettingOrigin
 from bot.core.messages import network_of
 from bot.providers.errors import ModelErrorKind
+from bot.providers.registry import PROVIDERS
 from bot.transfer.formats import BUILT_IN_FORMATS
 from bot.transfer.report import TAVERN_FORMATS
 from bot.web.api.built_in import built_in_routes
@@ -50,7 +51,6 @@ NEVER_ASKED_FOR = {
     "mcp.client",  # a logger
     "models.fault.over_budget",  # a trial of a key is not metered
     *(f"setup.key_page.{server}" for server in ("lmstudio", "local", "ollama")),  # not hosted
-    "setup.provider.local",  # it has an entry of its own in the menu
     *(f"web.absent.{engine}" for engine in ("builtin", "ddgs", "duckduckgo", "none")),  # they need no setting up
     "web.doctor.advice.none",
 }
@@ -96,6 +96,8 @@ def declared_parts(finder):
         "prompt.opening.*.direct": networks - {"terminal", "web"},  # they have no direct chats
         "prompt.opening.*.shared": networks,
         "settings.about.*": {each.key for each in built_in_settings()},
+        "setup.key_page.*": {name for name, each in PROVIDERS.items() if each.is_hosted},
+        "setup.provider.*": set(PROVIDERS),
         "story.doctor.*": DEFECTS,
         "transfer.format.*": {each.name for each in BUILT_IN_FORMATS},
         "transfer.quota.*": MEASURES,
