@@ -60,6 +60,7 @@ class ChatWords:
     times: str = ""  # plain words
     pleasantries: str = ""  # plain words, of which small talk is made
     concludes: str = ""  # settles a discussion, or changes its outcome
+    changes: str = ""  # may change it, but is too common to count without a word of that outcome
 
 
 CHAT_WORDS = {
@@ -83,6 +84,7 @@ CHAT_WORDS = {
             worries problem np""",
         concludes=r"""final(?:ly)? decided settled agreed booked confirmed cancell?ed postponed it_is(?=[.!,]|\W*$)
             go(?:ing)?_with change_of_plans? let.?s_do_(?:that|it) sorted(?=[.!,]|\W*$)""",
+        changes="instead moved moving rescheduled changed? closed no_longer correction",
     ),
     "es": ChatWords(
         fillers="hola buenas buenos gracias vale dale favor adiós chao tal bien q jaja jajaja jeje",

@@ -169,6 +169,18 @@ async def test_a_choice_that_is_undone_later_in_other_words_comes_too_unless_tha
     assert lines[3:] == ["Oakwell it is", "Oakwell has flooded", "oh no", "Ripley Barn has our date", "Deposit paid"]
 
 
+async def test_a_change_to_an_announcement_that_nobody_repeated_comes_too(chat):
+    changes = ["The library is shut, so the makerspace instead", "Rescheduled: February, not January"]
+    await chat.say("Ada", "The install party is in January, at the library")
+    await chat.answer("Ben", "I can bring sticks")
+    for line in (changes[0], "my library book is overdue", "I had tea instead", changes[1]):
+        await chat.say("Ada", line, after=3 * DAY)
+
+    request = RecallRequest("where is the install party?", chat.now + DAY)
+    found = await chat.recall.passages(chat.store, Audience("general"), request, 1500)
+    assert {each.text for each in found.messages[1:]} == {"I can bring sticks", *changes}
+
+
 async def test_in_a_crowd_a_discussion_is_followed_by_those_who_take_part(chat):
     async def others(count):
         for number, line in enumerate(chatter(count)):

@@ -34,6 +34,7 @@ class Cues:
     continuation: Cue
     refers_back: Cue
     concludes: Cue
+    changes: Cue
     possessed: regex.Pattern[str]  # a possessive and the word after it
     framing_terms: frozenset[str]
     pleasantry_terms: frozenset[str]
@@ -89,6 +90,7 @@ def cues_of(language: SearchLanguage) -> Cues:
         continuation=cue(rf"^\W*{continuation}\b"),
         refers_back=anywhere(lambda each: each.refers_back),
         concludes=anywhere(lambda each: each.concludes),
+        changes=anywhere(lambda each: f"{each.concludes} {each.changes}"),
         possessed=regex.compile(rf"\b{any_of(lambda each: each.possessives, *spoken)} \w+"),
         pleasantry_terms=terms(lambda each: each.pleasantries),
         framing_terms=terms(lambda each: each.framing),
