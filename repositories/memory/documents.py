@@ -288,14 +288,17 @@ async def _make_room(
 ) -> list[Document] | DocumentRejection:
     """Check the limits, and return the documents that this one replaces.
 
-    One that waits for approval replaces only its uploader's earlier try.
+    One that waits for approval replaces only its uploader's earlier try. An uploader's own version in a channel that
+    fewer people read is replaced too, or its readers would get both.
     """
     # What an opting out hides is not counted, since no admin can see it to remove it.
     everywhere = await tx.fetch(f"SELECT {COLUMNS} FROM {DOCUMENTS} WHERE {SHOWN}", **OPERATOR.params)
     peers = [each for each in map(_to_document, everywhere) if each.is_pending == document.is_pending]
     own = [each for each in peers if each.uploader.id == document.uploader.id]
-    shown = f"SELECT d.id, {reached('d.conversation_id')} FROM {DOCUMENTS} WHERE {SHOWN}"
-    is_replaceable: dict[str, bool] = dict(await tx.fetch(shown, **here.params))
+    is_reached = reached("d.conversation_id")
+    side_by_side = f"""SELECT d.id, {is_reached} FROM {DOCUMENTS}
+                       WHERE ({SHOWN}) OR (d.group_id = :group AND u.id = :uploader AND {is_reached})"""
+    is_replaceable: dict[str, bool] = dict(await tx.fetch(side_by_side, uploader=document.uploader.id, **here.params))
     rivals = [
         each
         for each in (own if document.is_pending else peers)

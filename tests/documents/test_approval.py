@@ -5,7 +5,8 @@ import re
 import pytest
 
 from repositories.files import GroupFiles
-from tests.support.discord_objects import File
+from tests.support.discord_objects import ADMINISTRATOR, File
+from tests.support.discord_permissions import set_role
 from tests.support.model import Gate
 
 QUESTION = "what is the refund policy?"
@@ -99,6 +100,21 @@ async def test_a_hidden_channel_cannot_replace_what_everyone_reads(world):
 
     assert "more people can read" in await add(world, world.ada, "faq.md", "Our refund policy is 14 days.", staff)
     assert await days_told(world, world.cleo) == ["30"]
+
+
+async def test_an_admin_hears_where_a_document_will_not_show_and_moves_it_by_adding_it_again(world):
+    set_role(world.discord, world.server, "admins", ADMINISTRATOR)
+    staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    tips = await add(world, world.cleo, "tips.md", "Tips are shared on Fridays.", staff)
+    assert "Approved" in (await world.command(world.ada, "docs approve", staff, id=id_in(tips))).text
+
+    assert "not use it in: general." in await add(world, world.ada, "faq.md", "Our refund policy is 30 days.", staff)
+    moved = await add(world, world.ada, "faq.md", "Our refund policy is 14 days.")
+    assert ("replaces the one" in moved, "not use it" in moved) == (True, False)
+    assert "replaces" not in await add(world, world.ada, "tips.md", "Tips are welcome.")  # that one is Cleo's
+
+    prompt = await world.prompt(staff, QUESTION, world.ada)
+    assert (re.findall(r"(\d+) days", prompt), "on Fridays" in prompt) == (["14"], True)
 
 
 @pytest.mark.parametrize("is_approved", [False, True])

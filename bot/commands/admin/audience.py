@@ -10,7 +10,7 @@ from bot.commands.framework.pickers import PickedChannel, PickedRole, PickerValu
 from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
 from bot.services import sharing
-from bot.services.sharing import Obstacle, SharingComparison
+from bot.services.sharing import Obstacle, SharingComparison, SharingReport
 from locales import Refusal, Texts
 from repositories.audience.predicate import AccessLevel, SharingMode
 from repositories.groups.conversations import Conversation
@@ -109,13 +109,17 @@ async def _share(call: Call, subject: Conversation, confirm: bool) -> Reply:
     return Reply(sharing.sharing_warning(subject, call.texts), buttons=(button,))
 
 
-async def _report(call: Call, subject: Conversation) -> Reply:
-    store, texts = call.room.store, call.texts
+async def compare_with_others(call: Call, subject: Conversation) -> SharingReport:
+    """Compare a conversation with those of its server that the caller can read."""
     await call.services.rooms.map_channels(call.room)
     among = (await _permitted(call)).intersection(call.services.rooms.conversations_of(call.room.group))
-    everything = await store.conversations.all()
+    everything = await call.room.store.conversations.all()
     others = [each for each in everything if each.id in among and each.home_id == subject.home_id]
-    report = await SharingComparison(store, others).report(subject)
+    return await SharingComparison(call.room.store, others).report(subject)
+
+
+async def _report(call: Call, subject: Conversation) -> Reply:
+    store, texts, report = call.room.store, call.texts, await compare_with_others(call, subject)
     lines = [_heading(call, subject)]
     shared = {"both_ways": report.both_ways, "draws_on": report.draws_on, "shows_in": report.shows_in}
     lines += [
@@ -126,7 +130,7 @@ async def _report(call: Call, subject: Conversation) -> Reply:
     lines += _explain(call, "not_drawn_on", report.not_drawn_on)
     lines += _explain(call, "not_shown_in", report.not_shown_in) if subject.reach != "restricted" else []
     readable = await store.conversations.readable_by(await call.audience())
-    unshared = [each for each in everything if each.access is AccessLevel.IMPORTED]
+    unshared = [each for each in await store.conversations.all() if each.access is AccessLevel.IMPORTED]
     if names := [each.name for each in unshared if each.id not in readable]:
         lines.append(texts("commands.group.audience.imported", names=listed(names, texts)))
     withheld, share = await _withheld(call, subject)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated
 
+from bot.commands.admin.audience import compare_with_others, listed
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.core.prompt import clip
@@ -28,7 +29,12 @@ async def _pending(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestio
 
 @command("docs add")
 async def add(call: Call, file: Upload) -> Reply:
-    return Reply(await call.services.documents.add(call.actor, file))
+    lines, here = [await call.services.documents.add(call.actor, file)], call.room.conversation
+    # Admins set the bot up in a channel of their own, from where the rules would reach no member.
+    is_limited = call.role >= Role.ADMIN and here.reach == "permitted"
+    if is_limited and (missed := (await compare_with_others(call, here)).not_shown_in):
+        lines.append(call.texts("commands.docs.add.not_in", names=listed([each.name for each in missed], call.texts)))
+    return Reply("\n".join(lines))
 
 
 @command("docs list")
