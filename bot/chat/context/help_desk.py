@@ -46,6 +46,7 @@ class SolvedQuestionsSource:
         for left, solved in zip(range(len(closest_first), 0, -1), closest_first.values(), strict=True):
             if passage := await self._fitting(quoter, solved, tokens if left == 1 else tokens * 2 // 3):
                 passages.append(passage)
+                material.solved_shown.update(each.seq for each in passage)
                 tokens -= await quoter.tokens([passage])
         return [PromptMessage("user", f"{opening}\n{await quoter.quote(passages)}\n{closing}")] if passages else []
 

@@ -29,7 +29,7 @@ class OtherConversationsSource:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         room, minutes = material.turn.room, material.turn.room.settings[BRIEF_MINUTES]
-        if not minutes or not hears_other_conversations(room):
+        if not minutes or material.turn.record.is_for_help_desk or not hears_other_conversations(room):
             return []
         by_conversation: dict[str, list[Message]] = {}
         latest = await room.store.timeline.elsewhere(room.audience, material.now - minutes * MINUTE, MESSAGES_SCANNED)

@@ -35,6 +35,8 @@ class RecalledMessagesSource:
         turn, room = material.turn, material.turn.room
         if not (limit := room.settings[RECALLED_MESSAGES]) or is_only_about_a_period(material):
             return []
+        if turn.record.is_for_help_desk:  # it may answer only from documents and solved questions
+            return []
         opening, closing = room.texts("recall.opening"), room.texts("recall.closing")
         query = search_query(material)
         tokens = min(tokens, FEW_TOKENS if turn.model.is_tiny or query.follows_a_remark else MOST_TOKENS)
@@ -51,7 +53,7 @@ async def _request(material: Material, query: SearchQuery) -> RecallRequest:
     subject = query.possible_new_subject
     is_new = subject and not await room.store.search.holds_any(subject, shown)
     within = SearchFilter() if hears_other_conversations(room) else SearchFilter(conversation_ids=[room.id])
-    shown |= material.period_shown
+    shown |= material.period_shown | material.solved_shown
     asker = material.turn.record.questions[-1].author
     return RecallRequest(query.asked if is_new else query.text, material.now, room.zone, asker, shown, within)
 

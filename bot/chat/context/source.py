@@ -41,6 +41,7 @@ class Material:
     period_shown: set[int] = field(default_factory=set)  # the seqs of a period that is quoted whole
     documents_shown: ShownDocuments = field(default_factory=ShownDocuments)
     history_shown: list[Message] = field(default_factory=list)  # what is left of `earlier` once that has rendered
+    solved_shown: set[int] = field(default_factory=set)  # the seqs of the solved questions that are quoted
 
 
 class ContextSource(Protocol):
