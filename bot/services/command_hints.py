@@ -39,7 +39,7 @@ class _CommandTerms:
 
 
 class CommandHintsSource:
-    """Adds commands when someone asks how to do something, or what the bot can do. Only those that they may use."""
+    """Adds commands that the asker may use, when they ask about the bot or send a command as ordinary text."""
 
     name = "commands"
     share = 0.1
@@ -54,12 +54,26 @@ class CommandHintsSource:
             each.text[:LONGEST_QUESTION] for each in turn.record.questions if each.author.kind is AuthorKind.PERSON
         )
         question = "\n".join(asked)
-        if turn.model.is_tiny or not (commands := await self._relevant(turn, question)):
+        if turn.model.is_tiny:
             return []
         prefix = turn.platform.traits.command_prefix
+        typed = self._typed(question, prefix, turn.persona.name)
+        commands = await (self._usable(turn, typed) if typed else self._relevant(turn, question))
+        # Without this note, a model answers "/privacy optout" with "Done".
+        notes = [texts("prompt.commands.not_run")] if typed else []
         heading = texts("prompt.commands.heading", prefix=prefix)
-        lines = fitting((_line(each, prefix, texts) for each in commands), tokens - estimate_tokens(heading))
-        return [PromptMessage("user", "\n".join([heading, *lines]))] if lines else []
+        left = tokens - estimate_tokens("\n".join([heading, *notes]))
+        if lines := fitting((_line(each, prefix, texts) for each in commands), left):
+            notes = [heading, *lines, *notes]
+        return [PromptMessage("user", "\n".join(notes))] if fitting(notes[-1:], tokens) else []
+
+    def _typed(self, question: str, prefix: str, name: str) -> list[CommandSpec]:
+        """The command that a line begins with, after the bot's name. If its action is unknown, all of its topic."""
+        pattern = rf"^(?:@?{re.escape(name)}\W*?)?\s*{re.escape(prefix)}(\w+)(?![\w/.-]) *(\w*)"
+        if not (found := re.search(pattern, question, re.IGNORECASE | re.MULTILINE)):
+            return []
+        topic = [each for each in self._commands if each.is_listed and each.path[0] == found[1].casefold()]
+        return [each for each in topic if found[2].casefold() in each.path[1:]] or topic
 
     async def _relevant(self, turn: Turn, question: str) -> list[CommandSpec]:
         texts = turn.room.texts

@@ -53,6 +53,7 @@ async def test_a_dm_is_answered(world):
 
     assert dm.shown == ["Okay."]
     assert world.model.last.system.startswith("You are participating in a private Discord chat with 'Ben'")
+    assert "link this chat with `/group select`" in world.model.last.system
 
 
 async def test_it_goes_by_the_configured_name(stage):

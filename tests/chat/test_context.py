@@ -17,6 +17,7 @@ async def test_the_system_prompt_begins_with_the_group_and_names_no_bystander(wo
     system = world.model.last.system
     assert system.startswith("You are participating in the Discord server 'Harbour'")
     assert "You are Kith" in system
+    assert "do not guess" in system
     assert "Speak like a pirate." in system
     assert "Ada" not in world.model.last.text
 

@@ -60,9 +60,21 @@ async def test_a_post_is_answered_once_and_only_from_a_solved_one(world, forum, 
     if is_solved:
         assert f"/{old.id}/{old.messages[1].id}" in new.shown[0]
         assert "call stay_silent" in world.model.last.text
-        assert "either" not in world.model.last.text.partition("that were solved")[2]
+        assert "either" not in world.model.last.text  # nor anything else that it is told not to answer from
+        assert world.model.last.text.count(FIX) == 1
+        assert "in the thread 'my printer" in world.model.last.system
         await world.say(world.ben, "the printer is an old model", new)
     assert len(world.model.requests) == is_solved
+
+
+async def test_an_open_question_gets_a_solved_one_only_once(world, forum):
+    await post(world, forum, "[Solved] Printer won't start", (world.cleo, "nothing lights up"), (world.ada, FIX))
+    await world.configure(reply_mode="sometimes", open_question_seconds=0, brief_minutes=0)
+
+    await world.say(world.ben, "why won't my printer start?")
+
+    assert "that were solved" in world.model.last.text
+    assert world.model.last.text.count(FIX) == 1
 
 
 async def test_a_help_desk_uses_nothing_that_its_readers_may_not_see(world, forum):

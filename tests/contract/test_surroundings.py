@@ -86,6 +86,24 @@ async def test_a_question_about_the_bot_gets_commands_as_they_are_typed_there(on
 
 
 @on_discord
+async def test_the_model_is_told_that_a_command_in_a_message_was_not_run(on, chat):
+    async def hints(text):
+        prompt = await on.prompt(chat, text)
+        return "was not run" in prompt, commands_in(prompt)
+
+    assert await hints("/privacy optout") == (True, ["/privacy optout"])
+    assert await hints("/Catchup since:monday") == (True, ["/catchup"])
+    assert await hints("/setup") == (True, [])  # it is for admins
+    was_typed, commands = await hints("/privacy opt-out")
+    assert (was_typed, "/privacy optout" in commands) == (True, True)
+    for plea in ("forget me", "delete all my data", "opt me out"):
+        was_typed, commands = await hints(plea)
+        assert (was_typed, any(each.startswith("/privacy") for each in commands)) == (False, True)
+    for talk in ("/docs/index.html is blank", "/etc is full", "pros and/or cons of /status pages"):
+        assert await hints(talk) == (False, [])
+
+
+@on_discord
 async def test_they_are_those_that_the_asker_may_use(on, chat, model):
     question = "how do I get a weekly digest?"
     await on.say(chat, "Olga", f"@bot {question}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.chat.context.source import Material
 from bot.chat.personas.sending import emoji_in
+from bot.chat.planning import Turn
 from bot.config.chat import TIME_ZONE
 from bot.core.messages import network_of
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
@@ -17,26 +18,37 @@ class SystemPromptSource:
     share = 0.25
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
-        turn = material.turn
-        texts, conversation = turn.room.texts, turn.room.conversation
-        names = {"home": one_line(conversation.home_name), "conversation": one_line(conversation.name)}
-        kind = "direct" if conversation.is_direct else "shared"
-        network = network_of(turn.platform.name)
-        kind = "thread" if conversation.parent_id and f"prompt.opening.{network}.thread" in texts.templates else kind
-        network = network if f"prompt.opening.{network}.{kind}" in texts.templates else "other"  # a plugin's
-        lines = [texts(f"prompt.opening.{network}.{kind}", **names)]
-        if not turn.room.is_home:
-            lines.append(texts("prompt.linked", group=one_line(turn.room.group.name)))
+        turn, texts = material.turn, material.turn.room.texts
+        name, lines = turn.persona.name, _place(turn)
         if turn.model.is_tiny:
-            lines.append(
-                texts("prompt.plain_conduct", name=turn.persona.name, today=material.transcript.day(material.now))
-            )
+            lines.append(texts("prompt.plain_conduct", name=name, today=material.transcript.day(material.now)))
+        elif turn.author.persona_id:
+            lines.append(texts("prompt.in_character", name=name))
         else:
-            conduct = "prompt.in_character" if turn.author.persona_id else "prompt.conduct"
-            lines.append(texts(conduct, name=turn.persona.name))
-            if not turn.author.persona_id:
-                lines.append(texts("prompt.commands.mention", prefix=turn.platform.traits.command_prefix))
+            lines += [texts("prompt.conduct", name=name), *_limits(turn)]
         return [PromptMessage("system", clip(" ".join(lines), tokens))]
+
+
+def _place(turn: Turn) -> list[str]:
+    texts, conversation = turn.room.texts, turn.room.conversation
+    names = {"home": one_line(conversation.home_name), "conversation": one_line(conversation.name)}
+    kind = "direct" if conversation.is_direct else "shared"
+    network = network_of(turn.platform.name)
+    network = network if f"prompt.opening.{network}.{kind}" in texts.templates else "other"  # a plugin's
+    if conversation.parent_id and f"prompt.opening.{network}.thread" in texts.templates:
+        kind = "thread"
+    linked = [] if turn.room.is_home else [texts("prompt.linked", group=one_line(turn.room.group.name))]
+    return [texts(f"prompt.opening.{network}.{kind}", **names), *linked]
+
+
+def _limits(turn: Turn) -> list[str]:
+    """What the bot does not know and cannot do. A persona is not told, since making things up is its job."""
+    room, texts = turn.room, turn.room.texts
+    lines = [texts("prompt.no_guessing"), texts("prompt.commands.mention", prefix=turn.platform.traits.command_prefix)]
+    personal = f"prompt.opening.{network_of(turn.platform.name)}.personal"
+    if room.conversation.is_direct and room.is_home and personal in texts.templates:
+        lines.append(texts(personal))
+    return lines
 
 
 class ServerEmojiSource:
