@@ -29,6 +29,7 @@ from repositories.records import (
 LONGEST_NAME = 64
 QUOTE_TOKENS = 80
 NOTABLE_SILENCE = HOUR
+NOTICE_MARK = "ℹ️\u2060"  # begins an announcement. The invisible half tells it from a reply that begins alike
 UNFIT_FOR_NAMES = re.compile(r"[\s:：\[\]\x00-\x1f\x7f-\x9f]+")
 LABEL_OR_NOTE = re.compile(rf"\s*\[|[^:：]{{1,{LONGEST_NAME + 16}}}[:：]")
 
@@ -116,7 +117,8 @@ class TranscriptRenderer:
 
     def is_own(self, message: Message) -> bool:
         """Whether it is rendered as the assistant's."""
-        return _who(message.author) == self._reader and message.rule not in (SIDE_POST, REMINDER, DIGEST, PLUGIN_POST)
+        is_posted = message.rule in (SIDE_POST, REMINDER, DIGEST, PLUGIN_POST) or message.text.startswith(NOTICE_MARK)
+        return _who(message.author) == self._reader and not is_posted
 
     def moment(self, milliseconds: int) -> str:
         if (minute := milliseconds // MINUTE) not in self._moments:

@@ -147,6 +147,8 @@ async def test_the_server_is_told_once_where_most_can_read_it(world):
     [notice] = world.general.shown
     assert "/privacy optout" in notice
     assert staff.shown == []
+    assert "[Posted in your name" in await world.prompt()  # as its own words, the model would keep to them
+    assert all(each["role"] != "assistant" for each in world.model.last.messages)
 
 
 async def test_nothing_is_read_if_the_server_cannot_be_told(world):

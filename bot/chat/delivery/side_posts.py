@@ -11,6 +11,7 @@ from bot.chat.rooms import Room
 from bot.core.messages import IncomingMessage, MessageExtraKind
 from bot.core.platform.errors import MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Platform
+from bot.core.transcript import NOTICE_MARK
 from repositories.db.database import storable
 from repositories.records import SIDE_POST, AdmissionVerdict, Disposition, Member, NewMessage, Poll
 from tools import OutgoingFile
@@ -54,7 +55,7 @@ class SidePost:
 
 
 def is_side_post(own: IncomingMessage) -> bool:
-    return own.text.startswith((DIE, POLL_MARK)) or any(each.kind in POSTED_ASIDE for each in own.extras)
+    return own.text.startswith((DIE, POLL_MARK, NOTICE_MARK)) or any(each.kind in POSTED_ASIDE for each in own.extras)
 
 
 async def send_once(

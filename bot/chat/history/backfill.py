@@ -13,6 +13,7 @@ from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.history import ListedChannel, PlatformHistory
 from bot.core.timeparse.past import parse_past_time
+from bot.core.transcript import NOTICE_MARK
 from locales import Refusal
 from repositories.installation.directory import InstallationGroupDirectory
 from repositories.messages.backfills import BackfillScope, BackfillStage, BackfillTarget
@@ -76,7 +77,7 @@ class BackfillPlanner:
         """Announce the backfill in the server, and then queue it. Without the announcement nothing is read."""
         now, since = self.clock(), plan.scope.since
         if plan.notice_in:
-            notice = room.texts("history.notice", name=self.bot_name)
+            notice = f"{NOTICE_MARK} {room.texts('history.notice', name=self.bot_name)}"
             try:
                 await self.message_sender.post(plan.notice_in, notice, key=f"backfill-{room.mapping.mapped_at}")
             except PlatformError as error:
