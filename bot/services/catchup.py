@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.history.period_summaries import MOST_REQUESTS, PeriodSummary, PeriodSummaryService
+from bot.chat.history.period_summaries import MOST_REQUESTS, PeriodSummary, PeriodSummaryService, SummaryFailure
 from bot.chat.rooms import Room
 from bot.core.clock import MINUTE, Clock
 from bot.core.platform.history import END_OF_TIME
@@ -38,10 +38,11 @@ class CatchupReport:
 
     sections: Sequence[CatchupSection]
     left_out: Sequence[Conversation]  # the further ones with news
+    failure: SummaryFailure | None = None  # why a summary is missing
 
     def cut_to(self, most: int) -> "CatchupReport":
         further = [each.conversation for each in self.sections[most:]]
-        return CatchupReport(self.sections[:most], [*further, *self.left_out])
+        return replace(self, sections=self.sections[:most], left_out=[*further, *self.left_out])
 
 
 class CatchupService:
@@ -81,6 +82,7 @@ class CatchupService:
         return CatchupReport(
             [_section(summary, conversations[key], counts[key]) for key in active if key in summary.sections],
             [conversations[key] for key in active if counts[key] and key not in summary.sections],
+            summary.failure,
         )
 
 

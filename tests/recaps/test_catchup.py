@@ -92,6 +92,11 @@ async def test_it_is_useful_when_the_model_fails(world):
 
     assert re.search(rf"no summary.*> Cleo: newword 4 .*/{said[-1].id}>", text, re.DOTALL)
     assert "secret" not in text
+    assert "provider refused" in text
+
+    await world.prompt(author=world.ada)
+    await world.configure(budget="1 tokens/day")
+    assert "a budget is used up" in await catchup(world)
 
 
 async def test_it_covers_every_conversation_or_names_it_and_is_rate_limited(world):

@@ -48,7 +48,10 @@ async def catch_up(call: Call, since: str = "", channel: Annotated[str, Autocomp
         return Reply(texts("commands.catchup.nothing", when=when))
     most = max(POINTS_IN_ALL // len(report.sections), FEWEST_POINTS)
     renderer = CatchupRenderer(room, call.services.rooms, texts, zone, "commands.catchup", call.caller.member)
-    return Reply(await renderer.render(texts("commands.catchup.heading", when=when), report, most, MOST_NAMED))
+    heading = texts("commands.catchup.heading", when=when)
+    if report.failure:
+        heading += "\n" + texts(f"periods.failed.{report.failure}")
+    return Reply(await renderer.render(heading, report, most, MOST_NAMED))
 
 
 async def _audience(call: Call) -> Audience:
