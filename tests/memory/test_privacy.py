@@ -107,6 +107,15 @@ async def test_retention_deletes_old_messages_for_good_and_keeps_facts(world):
     assert "alpha" not in await world.prompt()
 
 
+async def test_erasure_says_truly_whether_new_messages_are_kept(world):
+    assert "I will keep" in (await world.command(world.ben, "privacy erase", confirm=True)).text
+    await world.command(world.ben, "privacy optout")
+    assert "still opted out" in (await world.command(world.ben, "privacy erase", confirm=True)).text
+    world.clock.advance(DAY)
+    await world.say(world.ben, "a new word")
+    assert world.query("SELECT text FROM messages") == []
+
+
 async def test_an_opt_out_moves_with_its_channel(world):
     await world.command(world.cleo, "privacy optout")
     await world.command(world.ada, "group create", name="Table")

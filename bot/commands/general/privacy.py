@@ -67,7 +67,10 @@ async def erase(call: Call, confirm: bool = False, group: Annotated[str, Autocom
         button = Button(call.texts("commands.privacy.erase.button"), f"/privacy erase confirm:true group:{target.id}")
         return Reply(call.texts("commands.privacy.erase.warning", group=target.name), buttons=(button,))
     count = await call.services.eraser.erase(target.id, call.caller.member, call.caller.at)
-    return with_backups_note(call, call.texts("commands.privacy.erase.done", group=target.name, count=count))
+    is_out = await call.services.eraser.storage.group(target.id).members.has_opted_out(call.caller.member)
+    from_now_on = call.texts(f"commands.privacy.erase.{'opted_out' if is_out else 'opted_in'}")
+    done = call.texts("commands.privacy.erase.done", group=target.name, count=count, from_now_on=from_now_on)
+    return with_backups_note(call, done)
 
 
 def with_backups_note(call: Call, done: str) -> Reply:
