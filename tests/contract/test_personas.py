@@ -46,7 +46,7 @@ async def test_three_personas_answer_in_order_and_each_sees_those_before_it(on, 
     assert "gloomy" not in model.last.text
     await on.say(chat, "Ben", "Pia, again?")
     assert own_lines(model.last) == ["Squawk."]
-    await on.say(chat, "Ben", "@bot and you?")
+    await on.say(chat, "Ben", "@bot and you, Kith?")
     assert (speaker(model.last), own_lines(model.last)) == ("Kith", [])
 
 
