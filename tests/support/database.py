@@ -45,10 +45,10 @@ def drop_databases():
 
 async def skip_migrating(data_dir):
     """Give a folder without a database a copy of a new one."""
-    if data_dir.exists() or data_dir in _made:
+    if (data_dir / DATABASE_FILE).exists() or data_dir in _made:
         return
     if not _blank:
-        async with open_storage(data_dir):
+        async with storage.open_storage(data_dir, database_url(data_dir)):
             pass
         if SERVER:
             on_server(SERVER, f"CREATE DATABASE blank_{os.getpid()} TEMPLATE {_made[data_dir]}")
@@ -56,13 +56,16 @@ async def skip_migrating(data_dir):
     elif SERVER:
         database_url(data_dir, template=_blank[0])
     else:
-        data_dir.mkdir(0o700, parents=True)
+        data_dir.mkdir(0o700, parents=True, exist_ok=True)
         (data_dir / DATABASE_FILE).touch(0o600)
         (data_dir / DATABASE_FILE).write_bytes(_blank[0])
 
 
-def open_storage(data_dir):
-    return storage.open_storage(data_dir, database_url(data_dir))
+@contextlib.asynccontextmanager
+async def open_storage(data_dir):
+    await skip_migrating(data_dir)
+    async with storage.open_storage(data_dir, database_url(data_dir)) as opened:
+        yield opened
 
 
 def query(data_dir, sql):
