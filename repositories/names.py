@@ -48,6 +48,10 @@ def only_match(typed: str, candidates: Sequence[T], name_of: Callable[[T], str])
     return found[0] if len(found) == 1 else None
 
 
+def is_username(alias: str) -> bool:
+    return alias.startswith("@")
+
+
 def is_in_name(typed: str, name: str) -> bool:
     """Whether the name contains the typed text, for autocomplete."""
     return fold(typed) in fold(name)

@@ -1,5 +1,6 @@
 """Defines the types of value that a setting can have."""
 
+import contextlib
 import math
 import re
 import zoneinfo
@@ -7,7 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from locales import Texts
+from bot.core.timeparse.zones import zone_named
+from locales import Refusal, Texts
 
 T = TypeVar("T")
 YES, NO = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
@@ -179,9 +181,17 @@ class Choice:
 
 @dataclass(frozen=True)
 class TimeZoneChoice(Choice):
-    """Accepts the name of an IANA time zone, such as `Europe/Lisbon`."""
+    """Accepts the name of an IANA time zone, such as `Europe/Lisbon`, or of its city."""
 
     options: Callable[[], Sequence[str]] = lambda: sorted(zoneinfo.available_timezones())
+
+    def parse(self, typed: str) -> str:
+        with contextlib.suppress(ValueError):
+            return super().parse(typed)
+        try:
+            return zone_named(typed)
+        except Refusal:
+            raise ValueError(typed) from None
 
     def expects(self, texts: Texts) -> str:
         return texts("settings.kinds.time_zone")

@@ -154,6 +154,8 @@ class IncomingMessage:
     counts: tuple[ReactionCount, ...] = ()  # of its reactions and votes, if it comes from a history
     is_filtered: bool = False  # plugins' filters have seen it already, before it crossed a bridge
     has_local_id: bool = False  # each account has its own id for it, so an import knows it by `id_by_time`
+    username: str | None = None  # its author's, without the @, on a platform where people mention each other by it
+    left_in_album: int | None = None  # for one of several files that were sent together: how many come after it
 
     @property
     def full_text(self) -> str:

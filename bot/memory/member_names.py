@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.core.transcript import plain_name
 from repositories.audience.predicate import Audience
-from repositories.names import best_matches
+from repositories.names import best_matches, is_username
 from repositories.records import Member
 from repositories.search.terms import words
 from repositories.storage import GroupStore
@@ -13,7 +13,7 @@ from repositories.storage import GroupStore
 async def members_named(
     store: GroupStore, audience: Audience, name: str, *, among: Sequence[Member] | None = None, wholly: bool = False
 ) -> list[Member]:
-    """Return the members of that name or nickname, or who play that character in the audience's conversation.
+    """Return the members of that @username, name or nickname, or who play that character in the conversation.
 
     Failing that, try a part of a name, and then their former names, unless it must fit `wholly`.
 
@@ -28,6 +28,8 @@ async def members_named(
     former = [(each.member, former_name) for each in known for former_name in each.former_names]
     cast = await store.player_characters.cast(audience.conversation_id or "")
     characters = [(each, character.name) for each in members if (character := cast.of(each.id))]
+    if holders := [member for member, alias in former if is_username(alias) and alias == name.strip().lower()]:
+        return holders
     if (called := _called(name, present + nicknames) or _called(name, characters)) or wholly:
         return called
     return (

@@ -9,6 +9,7 @@ from repositories.audience.predicate import Audience
 from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
+from repositories.messages.queries import keep_former_name
 from repositories.names import fold_name
 from repositories.provenance import SHOWN, Provenance, record_provenance, remove
 from repositories.records import Member
@@ -123,6 +124,21 @@ class AliasRepository(GroupRepository):
                 raise Refusal("memory.nicknames.no_such_member")
 
         await self._db.write_cached(work, retracts=False)
+
+    async def keep_username(self, member: Member, username: str, audience: Audience, at: int) -> None:
+        """Keep a member's @username among their former names. Anyone who had it before has given it up."""
+        name, known = f"@{username.lower()}", (await self.shown(audience)).get(member.id)
+        if known and name in known.former_names:
+            return
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute("DELETE FROM former_names WHERE group_id = :group AND name = :name", name=name)
+            sql = "SELECT 1 FROM members WHERE group_id = :group AND id = :id AND opted_out = 0 AND name <> ''"
+            if await tx.fetch(sql, id=member.id):
+                await keep_former_name(tx, member.id, name, at)
+
+        if name != fold_name(member.name):
+            await self._db.write_cached(work, retracts=False)
 
     async def remove(self, member: Member, alias: str, audience: Audience, by: Provenance) -> None:
         """Remove a nickname that the audience may see, and a former name that is spelt the same."""

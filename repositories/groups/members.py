@@ -48,8 +48,8 @@ THEIR_ITEMS = f"""
     SELECT 0, 'zone', zone, zone_set_at, :here, 1, NULL FROM members
     WHERE group_id = :group AND id = :member AND zone IS NOT NULL
     UNION ALL
-    SELECT 0, 'former_name', name, replaced_at, :here, 1, NULL FROM former_names
-    WHERE group_id = :group AND member_id = :member
+    SELECT 0, CASE WHEN name LIKE '@%' THEN 'username' ELSE 'former_name' END, name, replaced_at, :here, 1, NULL
+    FROM former_names WHERE group_id = :group AND member_id = :member
     UNION ALL
     SELECT 0, 'plugin', plugin || ', ' || key || ': ' || value, 0, conversation_id, sharing, NULL FROM plugin_data
     WHERE group_id = :group AND member_id = :member

@@ -136,9 +136,7 @@ async def test_a_turn_that_a_restart_cut_short_is_answered_once(on, chat, model)
 
 @everywhere
 async def test_commands_are_answered_without_the_model_and_stay_out_of_the_conversation(on, chat, model):
-    assert re.search(
-        r"[/!]memory search query:.*[/!]privacy view \| optout", await on.command(chat, "Ben", "help"), re.S
-    )
+    assert re.search(r"[/!]memory search query:.*[/!]privacy", await on.command(chat, "Ben", "help"), re.S)
     assert "nothing on that" in await on.command(chat, "Ben", "memory search", query="zeppelins")
 
     assert model.requests == []

@@ -77,10 +77,9 @@ async def test_commands_from_before_the_bot_joined_are_not_run(matrix):
 
 @pytest.mark.parametrize("line", ["!help", "@bot: /help", f"{BOT} /help"])
 async def test_a_command_need_not_begin_with_a_slash(matrix, stage, line):
-    await matrix.say(await matrix.open("Den"), "Ben", line)
+    await matrix.say(room := await matrix.open("Den"), "Ben", line)
 
-    [direct] = matrix.far.direct_rooms(BEN)
-    assert ("!memory" in "".join(direct.shown), stage.model.requests) == (True, [])
+    assert ("!memory" in "".join(room.shown), stage.model.requests) == (True, [])
 
 
 async def test_a_private_answer_never_goes_where_a_third_has_been(matrix):

@@ -29,6 +29,7 @@ class FakeTelegram:
             self.world.clock.advance(round(seconds * 1000))
 
         monkeypatch.setattr("bot.platforms.telegram.sender.sleep", advance)
+        monkeypatch.setattr("bot.platforms.telegram.updates.sleep", advance)
 
     async def settle(self):
         serving = self.world._serving
@@ -76,8 +77,9 @@ class FakeTelegram:
         """`@bot` in the text is a mention of the bot."""
         return self.post(chat, user, **self._text(text), **more)
 
-    def send_file(self, chat, user, kind, data, caption="", **about):
+    def send_file(self, chat, user, kind, data, caption="", album=None, **about):
         content = {kind: self.file_json(kind, data) | about} if kind != "photo" else {kind: self.file_json(kind, data)}
+        content |= {"media_group_id": album} if album else {}
         return self.post(
             chat, user, **content, **(self._text(caption, "caption", "caption_entities") if caption else {})
         )

@@ -54,10 +54,11 @@ class User:
     id: int
     name: str
     is_bot: bool = False
+    username: str = ""
 
     @property
     def json(self):
-        username = self.name.lower() + ("bot" if self.is_bot else "_tg")
+        username = self.username or self.name.lower() + ("bot" if self.is_bot else "_tg")
         return {"id": self.id, "is_bot": self.is_bot, "first_name": self.name, "username": username}
 
 
@@ -77,7 +78,9 @@ class Chat:
 
     @property
     def json(self):
-        return {"id": self.id, "type": self.type, "first_name" if self.type == "private" else "title": self.name}
+        if self.type != "private":
+            return {"id": self.id, "type": self.type, "title": self.name}
+        return {"id": self.id, "type": self.type, "first_name": self.name, "username": self.members[0].json["username"]}
 
     @property
     def full_json(self):

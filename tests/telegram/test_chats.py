@@ -138,7 +138,8 @@ async def test_a_private_answer_never_lands_in_the_group(on, far, chat):
         for line in ("/memory list", "/export"):
             await on.answer_to(chat, "Ben", line, **more)
 
-    assert sum("couldn't message you" in each for each in chat.shown) >= 3
+    assert ["t.me/kithbot?start" in each for each in chat.shown[-4:]] == [True, True, False, False]
+    assert "under your own name" in chat.shown[-1]
     assert ("4711" in str(chat.shown), on.files(chat)) == (False, [])
 
 

@@ -14,6 +14,7 @@ from tests.support.telegram_spec import problems_of_call
     [
         ({}, {}, "signed in as @kithbot"),
         ({}, {"has_privacy_mode": True}, "privacy mode is on"),
+        ({"bot_name": "Robin"}, {}, "see the bot as Kith, but it answers to Robin"),
         ({}, {"webhook": "https://example.org/hook"}, "has a webhook"),
         ({"telegram_token": "7000:another"}, {}, "does not accept TELEGRAM_TOKEN"),
         ({"telegram_token": "no-token"}, {}, "does not accept TELEGRAM_TOKEN"),

@@ -1,9 +1,13 @@
 """Polling, and what the model sees of each kind of message."""
 
+from functools import partial
+
 import pytest
 
+from bot.core.clock import MINUTE
 from repositories.db.database import StorageError
 from repositories.messages.timeline import TimelineRepository
+from tests.actions.support import PNG
 from tests.support.discord_objects import File
 from tests.support.telegram_api import Refused
 
@@ -36,6 +40,44 @@ async def test_polling_outlasts_an_outage_and_an_update_that_cannot_be_read(on, 
 
     assert on.replies(chat) == ["Okay."]
     far.api.violations[:] = [each for each in far.api.violations if not each.startswith("getUpdates's result")]
+
+
+@pytest.mark.parametrize("fault", [Refused(429, "Too Many Requests", retry_after=600), Refused(500, "Server Error")])
+async def test_a_chat_that_cannot_be_looked_up_holds_up_nobody_and_has_no_admins_meanwhile(on, far, chat, stage, fault):
+    far.set_status(chat, on.people["Ben"], "administrator")
+    assert "is now" in await on.command(chat, "Ben", "config set", key="reply_mode", value="mentions")
+    far.api.faults["getChatAdministrators"] += [fault] * 100
+    stage.clock.advance(MINUTE)
+
+    assert "Only an admin" in await on.command(chat, "Ben", "config set", key="reply_mode", value="always")
+    await on.say(chat, "Ben", "@bot hello")
+    assert (on.replies(chat), len(far.api.faults["getChatAdministrators"]) >= 98) == (["Okay."], True)
+
+    far.api.faults.clear()
+    stage.clock.advance(11 * MINUTE)
+    assert "is now" in await on.command(chat, "Ben", "config set", key="reply_mode", value="always")
+
+
+async def test_an_album_gets_one_reply_that_sees_it_all_however_it_arrives(on, far, chat, model, monkeypatch):
+    ben, direct = on.people["Ben"], far.private(on.people["Olga"])
+    await on.command(direct, "Olga", "group create", name="Mine")
+    late = [partial(far.send_file, chat, ben, "photo", PNG, album="a")] * 5
+
+    async def meanwhile(_):
+        if late:
+            late.pop()()
+
+    monkeypatch.setattr("bot.platforms.telegram.updates.sleep", meanwhile)
+    far.send_file(chat, ben, "photo", PNG, "@bot which is best?", album="a")
+    await on.settle()
+    for _ in range(6):  # in a private chat each would be a question
+        far.send_file(direct, on.people["Olga"], "photo", PNG, album="b")
+    await on.settle()
+
+    prompts = [each.text for each in model.requests if each.tools]
+    assert [each.count("[attachment] photo.jpg") for each in prompts] == [6, 6]
+    assert "which is best?" in prompts[0].partition("[attachment]")[0]
+    assert (on.replies(chat), on.replies(direct)) == (["Okay."], ["Okay."])
 
 
 async def test_each_kind_of_message_reads_as_text_and_notices_do_not(on, far, chat, model):

@@ -22,7 +22,7 @@ from repositories.names import fold_name
 from repositories.records import HELP_DESK, SELF_ID, AdmissionVerdict, AuthorKind, Disposition, NewMessage
 from repositories.turns.turn_records import MUST_ANSWER, PIECE, PROBABLY_ASKED, TurnRecord
 
-MOST_PIECES = 3  # that may follow a question, and so the most times that one turn starts over
+MOST_PIECES = 3  # that may follow a question, besides an album's, since the turn may start over for each
 OPEN_FOR = 30_000  # milliseconds from the first message
 LOOKBACK = 20
 REMEMBERED_CONVERSATIONS = 10_000
@@ -77,7 +77,9 @@ class QuestionPieces:
         """Return the verdict on a message that adds to its author's question, given that of addressing. Else None."""
         conversation = self._conversations.get(room.id)
         question = conversation.questions.get(message.author.id) if conversation else None
-        if not question or not question.is_open(message.sent_at) or len(question.ids) > MOST_PIECES:
+        if not question or not question.is_open(message.sent_at):
+            return None
+        if len(question.ids) > MOST_PIECES and message.left_in_album is None:
             return None
         if verdict.disposition is not Disposition.RUN or verdict.rule not in MUST_ANSWER:
             is_eligible = verdict.disposition is Disposition.RUN or verdict.rule == "not_addressed"

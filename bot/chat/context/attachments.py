@@ -33,7 +33,8 @@ class AttachmentContextSource:
         left = max(tokens - HEADING_TOKENS * len(files), 0)
         longest = fair_share([estimate_tokens(indent(file.reading.text)) for file in quoted], left) if quoted else 0
         in_order = sorted(files, key=lambda file: (file.message.position, file.reading.position))
-        return [part for file in in_order if (part := _render(material, file, longest if file in quoted else None))]
+        parts = [part for file in in_order if (part := _render(material, file, longest if file in quoted else None))]
+        return [part for at, part in enumerate(parts) if part.images or part not in parts[:at]]  # as of an album
 
 
 def _within(files: Sequence[AttachedFile], most_pictures: int) -> list[AttachedFile]:

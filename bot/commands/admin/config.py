@@ -47,14 +47,14 @@ async def set_value(
     setting = call.services.settings.find(key)
     parsed = await call.services.setting_values.set(call.actor, setting, value, _conversation_id(call, scope))
     shown = await _shown(call, setting, parsed, LISTED_VALUE_TOKENS)
-    return Reply(call.texts(f"commands.config.set.{scope}", name=setting.key, value=shown))
+    return call.reply_in_place(call.texts(f"commands.config.set.{scope}", name=setting.key, value=shown))
 
 
 @command("config reset", role=Role.ADMIN)
 async def reset_value(call: Call, key: Key, scope: Scope = "group") -> Reply:
     setting = call.services.settings.find(key)
     await call.services.setting_values.reset(call.room, setting, _conversation_id(call, scope))
-    return Reply(call.texts(f"commands.config.reset.{scope}", name=setting.key))
+    return call.reply_in_place(call.texts(f"commands.config.reset.{scope}", name=setting.key))
 
 
 def _conversation_id(call: Call, scope: Scope) -> str | None:

@@ -14,7 +14,7 @@ from bot.core.transcript import plain_name
 from bot.memory.name_linking import apply_name_link, describe, display_name, plan_name_link, undo_name_link
 from repositories.groups.aliases import MemberAliases
 from repositories.groups.identities import NAME_ONLY
-from repositories.names import best_matches, is_in_name
+from repositories.names import best_matches, is_in_name, is_username
 from repositories.records import Member, Role
 
 DISCORD_MENTION = re.compile(r"<@!?(\d+)>")
@@ -62,7 +62,7 @@ async def add(call: Call, nickname: str, member: PickedMember | None = None) -> 
         if each.member.id != named.id and best_matches(nickname, each.nicknames, str)
     ]
     shared = [call.texts("commands.names.add.shared", names=", ".join(others))] if others else []
-    return Reply(" ".join([call.with_visibility_note(done), *shared]))
+    return call.reply_in_place(" ".join([call.with_visibility_note(done), *shared]))
 
 
 @command("names remove", never_stale=True)
@@ -71,7 +71,9 @@ async def remove(
 ) -> Reply:
     named = Member(member.id, member.name) if member else None
     owner, alias = await (await call.memory_editor()).remove_alias(nickname, named)
-    return Reply(call.texts("commands.names.remove.done", nickname=plain_name(alias), name=plain_name(owner.name)))
+    return call.reply_in_place(
+        call.texts("commands.names.remove.done", nickname=plain_name(alias), name=plain_name(owner.name))
+    )
 
 
 @command("names view")
@@ -81,7 +83,10 @@ async def view(call: Call, page: int = 1) -> Reply:
     known.sort(key=lambda each: (each.member.id != call.caller.member.id, not each.nicknames))
     shown, lines = ListPage(page, len(known)), []
     for each in known[shown.slice]:
-        former = (call.texts("commands.names.view.former", name=plain_name(name)) for name in each.former_names)
+        former = (
+            name if is_username(name) else call.texts("commands.names.view.former", name=name)
+            for name in map(plain_name, each.former_names)
+        )
         aliases = ", ".join([*map(plain_name, each.nicknames), *former])
         lines.append(call.texts("commands.names.view.line", name=plain_name(each.member.name), aliases=aliases))
     return shown.reply(lines, "/names view", call.texts)

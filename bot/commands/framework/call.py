@@ -115,6 +115,14 @@ class Call:
         """The id of the message that an option names, or else that the command was given on."""
         return message_id_in(link_or_id) or self.caller.message_id
 
+    @property
+    def is_typed_in_shared_chat(self) -> bool:
+        return self.caller.is_visible_to_others and not self.caller.channel.is_direct
+
+    def reply_in_place(self, text: str) -> "Reply":
+        """An answer that all who saw the command may see. It needs no direct chat, which the caller may not have."""
+        return Reply(text, is_private=not self.is_typed_in_shared_chat)
+
     def with_visibility_note(self, confirmation: str) -> str:
         """Add a note to the confirmation if what is saved here will not be known in the whole group."""
         reach = self.room.conversation.reach

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from cachetools import TTLCache
+
 from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.imported_ids import under_imported_id, with_imported_quote
@@ -18,8 +20,8 @@ from bot.commands.framework.text_syntax import find_command, own_command
 from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, CommandCaller, IncomingMessage
-from bot.core.platform.errors import PlatformError
-from bot.core.platform.protocol import Button, TextCommandPlatform
+from bot.core.platform.errors import MessageNotSent, PlatformError, PlatformRefused
+from bot.core.platform.protocol import Button, HasDirectChatLink, TextCommandPlatform
 from bot.core.rate_limiter import RateLimiter
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
@@ -39,6 +41,8 @@ EDIT_WINDOW = 15 * MINUTE
 ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS = 5, 10  # in a minute
 SEEN_CHAT_LIFETIME = 30 * DAY
 HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next message: think of `/privacy optout`
+VIEWING_ACTIONS = ("view", "list", "info")
+MOST_HELD_ANSWERS = 20  # each may have a file
 Acknowledge = Callable[[Reply], Awaitable[bool]]  # returns whether it has shown the answer
 
 
@@ -63,6 +67,8 @@ class TextPlatformInbox:
         self._router, self._message_sender, self._welcome = router, message_sender, welcome
         self._model_accounts, self._storage, self._bot_name = model_accounts, storage, bot_name
         self._strangers = RateLimiter(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
+        # By member: their last private answer, if it could not be sent. It goes out when they write to the bot.
+        self._held = TTLCache[str, Callable[[], Awaitable[None]]](MOST_HELD_ANSWERS, COMMAND_LIFETIME, self._clock)
 
     async def message(
         self,
@@ -83,6 +89,8 @@ class TextPlatformInbox:
                 await self._start_command(platform, message, as_if or message, line, file)
             elif room:
                 await self._admit(await under_imported_id(message, room), room)
+            if message.channel.is_direct and (send := self._held.pop(message.author.id, None)):
+                self._intake.tasks.spawn(_log_failure(send(), message))
 
     async def pressed(self, platform: TextCommandPlatform, press: IncomingMessage, acknowledge: Acknowledge) -> None:
         """Run a button's line as if it had been typed in reply to the button's message."""
@@ -144,7 +152,11 @@ class TextPlatformInbox:
             return
         if message.quoted and self.command_in(message.quoted):
             message = replace(message, quoted=None)
-        if await self._intake.admit(message) is Disposition.RUN:
+        disposition = await self._intake.admit(message)
+        if message.username and disposition is not Disposition.OPTED_OUT:
+            await room.store.aliases.keep_username(message.author, message.username, room.audience, message.sent_at)
+        # An album's question is on its first picture, and its turn waits for the last.
+        if message.left_in_album == 0 or (disposition is Disposition.RUN and not message.left_in_album):
             self._intake.request_turn(room.id)
 
     async def _start_command(
@@ -177,14 +189,13 @@ class TextPlatformInbox:
             has_run.set()
             if acknowledge and await acknowledge(reply):
                 return
+            if platform.traits.has_buttons and reply.is_error:
+                reply = replace(reply, buttons=self._buttons_to_view(line))
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
             is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(as_if.channel.id)
             if reply.is_receipt or (is_stranger and not self._strangers.take(message.channel.id, now)):
                 return
-            try:
-                await self._answer(platform, message, reply)
-            except PlatformError as error:
-                log.warning("command_not_answered", conversation=message.channel.id, cause=error)
+            await _log_failure(self._answer(platform, message, reply), message)
 
         self._intake.tasks.spawn(run())
         with contextlib.suppress(TimeoutError):
@@ -201,6 +212,12 @@ class TextPlatformInbox:
 
         return note
 
+    def _buttons_to_view(self, line: str) -> tuple[Button, ...]:
+        """A command menu can send only a topic, such as `/notes`. Offer those of its commands that just show things."""
+        viewing = (each for each in self._router.commands if each.path[-1] in VIEWING_ACTIONS)
+        usable = (each for each in viewing if not any(option.is_required for option in each.options))
+        return tuple(Button(f"/{each.name}", f"/{each.name}") for each in usable if line == f"/{each.path[0]}")
+
     def _lifetime(self, line: str) -> int:
         with contextlib.suppress(Refusal):
             if find_command(line, self._router.commands)[0].never_stale:
@@ -216,12 +233,22 @@ class TextPlatformInbox:
         # The direct chat has another group or none, so a command that is typed there would mean something else.
         heading = texts("front_door.from_elsewhere", chat=one_line(channel.name))
         reply = replace(reply, text=f"{heading}\n\n{reply.text}")
+        notify = partial(self._message_sender.post, channel.id, key=f"{command.id}-notice", reply_to=command.id)
         try:
-            await self._post(platform, platform.direct_chat(command.author.id), reply, texts, command)
+            send = partial(self._post, platform, platform.direct_chat(command.author.id), reply, texts, command)
+        except PlatformRefused:
+            return await notify(texts("front_door.anonymous"))
+        try:
+            await send()
         except PlatformError as error:
             log.warning("private_answer_not_sent", conversation=channel.id, cause=error)
-            notice = texts("front_door.no_private_way")
-            await self._message_sender.post(channel.id, notice, key=f"{command.id}-notice", reply_to=command.id)
+            if isinstance(error, PlatformRefused | MessageNotSent):  # after any other, it may have gone out
+                self._held[command.author.id] = send
+            await notify(
+                texts("front_door.open_direct_chat", link=platform.direct_chat_link)
+                if isinstance(platform, HasDirectChatLink)
+                else texts("front_door.no_private_way")
+            )
 
     async def _post(
         self,
@@ -256,6 +283,13 @@ class TextPlatformInbox:
                 await SidePost.of_file(file, "").record(
                     room, platform, message_id, bot, self._clock(), (command.author.id,)
                 )
+
+
+async def _log_failure(answering: Awaitable[None], message: IncomingMessage) -> None:
+    try:
+        await answering
+    except PlatformError as error:
+        log.warning("command_not_answered", conversation=message.channel.id, cause=error)
 
 
 def _can_show(platform: TextCommandPlatform, buttons: Sequence[Button]) -> bool:

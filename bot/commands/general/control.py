@@ -9,7 +9,7 @@ from bot.core.transcript import plain_name
 @command("stop")
 async def stop(call: Call) -> Reply:
     has_stopped = call.services.conversation_control.stop(call.actor)
-    return Reply(call.texts("commands.stop.done" if has_stopped else "commands.stop.idle"))
+    return call.reply_in_place(call.texts("commands.stop.done" if has_stopped else "commands.stop.idle"))
 
 
 @command("reset")

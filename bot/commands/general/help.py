@@ -9,6 +9,7 @@ from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, c
 from bot.core.messages import platform_of
 from bot.services.command_spec import ChatKind, CommandSpec, HelpSection
 from locales import Refusal, Texts
+from repositories.records import Role
 
 MOST_FEATURED = 5
 AnyCommand = TypeVar("AnyCommand", bound=CommandSpec)
@@ -36,17 +37,19 @@ async def _topics(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion
 @command("help")
 async def show_help(call: Call, topic: Annotated[str, Autocomplete(_topics)] = "") -> Reply:
     if not topic:
-        return Reply(await _overview(call))
+        return call.reply_in_place(await _overview(call))
     name = topic.casefold().lstrip("/!").partition(" ")[0]
     if not (found := by_topic(call.services.commands).get(name)):
         raise Refusal("commands.errors.unknown")
-    return Reply("\n".join(line for each in found for line in _details(each, call.texts)))
+    return call.reply_in_place("\n".join(line for each in found for line in _details(each, call.texts)))
 
 
 async def _overview(call: Call) -> str:
     texts, guard = call.texts, call.services.guard
     platform = call.services.intake.platforms.get(platform_of(call.caller.channel.id))
     prefix = platform.traits.command_prefix if platform else "/"
+    if platform and platform.traits.is_by_invitation and not call.mapped_room:
+        return _how_to_enable(call, prefix)
     usable = [each for each in _listed(call) if not (call.mapped_room and await guard.check(call.actor, each))]
 
     def line(usage: str, about: str) -> str:
@@ -56,11 +59,25 @@ async def _overview(call: Call) -> str:
     if featured := [line(each.example(texts), each.about(texts)) for each in _featured(call, usable)]:
         blocks.append([texts("commands.help.featured"), *featured])
     for section in HelpSection:
-        topics = by_topic([each for each in usable if each.section is section]).values()
-        if lines := [line(_outline(each), about_topic(each, texts)) for each in topics]:
-            blocks.append([texts(f"commands.help.section.{section}"), *lines])
+        heading = texts(f"commands.help.section.{section}")
+        if not (topics := by_topic([each for each in usable if each.section is section])):
+            continue
+        if call.is_typed_in_shared_chat:  # everyone has to scroll past it. Outside code, a name can be tapped
+            blocks.append([heading, " ".join(prefix + name for name in topics)])
+        else:
+            blocks.append([heading, *(line(_outline(each), about_topic(each, texts)) for each in topics.values())])
     blocks.append([texts("commands.help.outro", prefix=prefix)])
     return "\n\n".join(map("\n".join, blocks))
+
+
+def _how_to_enable(call: Call, prefix: str) -> str:
+    """Hardly a command works in a chat that is not enabled, so say only what this caller can do about that."""
+    where, who = (
+        "direct" if call.caller.channel.is_direct else "shared",
+        "owner" if call.role is Role.OWNER else "other",
+    )
+    intro = call.texts("front_door.not_enabled.intro", name=call.services.bot_name)
+    return f"{intro}\n\n{call.texts(f'front_door.not_enabled.{where}.{who}', prefix=prefix)}"
 
 
 def _featured(call: Call, usable: Sequence[CommandSpec]) -> list[CommandSpec]:

@@ -25,8 +25,10 @@ async def choose(call: Call, name: Annotated[str, Autocomplete(_languages)] = ""
         await call.room.store.members.set_language(member, _language_named(name, catalog), call.caller.at)
         call = await call.reloaded()
     if member.id in call.room.chosen_texts:
-        return Reply(call.texts("commands.language.own", language=call.texts.name))
-    return Reply(call.texts("commands.language.automatic", language=call.room.texts.name, choices=_choices(catalog)))
+        return call.reply_in_place(call.texts("commands.language.own", language=call.texts.name))
+    return call.reply_in_place(
+        call.texts("commands.language.automatic", language=call.room.texts.name, choices=_choices(catalog))
+    )
 
 
 def _language_named(typed: str, catalog: Catalog) -> str | None:

@@ -51,13 +51,13 @@ async def view(call: Call, page: int = 1) -> Reply:
 @command("privacy optout", never_stale=True)
 async def opt_out(call: Call) -> Reply:
     await call.room.store.members.opt_out(call.caller.member, call.caller.at)
-    return Reply(call.texts("commands.privacy.optout.done", group=call.room.group.name))
+    return call.reply_in_place(call.texts("commands.privacy.optout.done", group=call.room.group.name))
 
 
 @command("privacy optin")
 async def opt_in(call: Call) -> Reply:
     await call.room.store.members.opt_in(call.caller.member, call.caller.at)
-    return Reply(call.texts("commands.privacy.optin.done", group=call.room.group.name))
+    return call.reply_in_place(call.texts("commands.privacy.optin.done", group=call.room.group.name))
 
 
 @command("privacy erase", never_stale=True)

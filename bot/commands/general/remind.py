@@ -66,14 +66,16 @@ async def list_all(call: Call, page: int = 1) -> Reply:
 @command("remind move")
 async def move(call: Call, id: Annotated[str, Autocomplete(_ids)], when: str) -> Reply:
     old = await _changeable(call, id)
-    return Reply(await call.services.reminders.move(call.room, old, when, call.actor.provenance, call.texts))
+    return call.reply_in_place(
+        await call.services.reminders.move(call.room, old, when, call.actor.provenance, call.texts)
+    )
 
 
 @command("remind cancel")
 async def cancel(call: Call, id: Annotated[str, Autocomplete(_ids)]) -> Reply:
     cancelled = await _changeable(call, id)
     await call.services.reminders.cancel(call.room, cancelled, call.actor.provenance)
-    return Reply(call.texts("commands.remind.cancel.done", text=_short_text(cancelled)))
+    return call.reply_in_place(call.texts("commands.remind.cancel.done", text=_short_text(cancelled)))
 
 
 @command("remind zone")

@@ -43,7 +43,7 @@ async def add(call: Call, text: str, about: str = "", persona: Annotated[str, pe
     fact_id = await (await call.memory_editor()).remember(
         text, about, call.personas.pick(persona).id if persona else None
     )
-    return Reply(call.with_visibility_note(call.texts("commands.memory.add.done", id=fact_id)))
+    return call.reply_in_place(call.with_visibility_note(call.texts("commands.memory.add.done", id=fact_id)))
 
 
 @command("memory list")
@@ -75,7 +75,7 @@ async def search(call: Call, query: str) -> Reply:
 @command("memory edit")
 async def edit(call: Call, id: FactId, text: str) -> Reply:
     await (await call.memory_editor()).reword(id, text)
-    return Reply(call.with_visibility_note(call.texts("commands.memory.edit.done")))
+    return call.reply_in_place(call.with_visibility_note(call.texts("commands.memory.edit.done")))
 
 
 @command("memory forget")

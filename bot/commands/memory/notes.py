@@ -28,25 +28,26 @@ Part = Annotated[str, Autocomplete(_parts)]
 
 @command("notes view")
 async def view(call: Call) -> Reply:
-    store, texts, audience = call.room.store, call.texts, await call.audience()
+    store, texts = call.room.store, call.texts
+    audience = call.room.audience if call.is_typed_in_shared_chat else await call.audience()
     notes, parts = await store.notes.get(audience), await store.working_memory.load(audience)
     lines = [texts("commands.notes.view.notes")] if notes else []
     lines += [line for key in sorted(notes) for line in _note_lines(call, key, notes[key])]
     lines += [texts("commands.notes.view.working_memory")] if parts else []
     lines += [texts("commands.notes.view.line", name=name, value=value) for name, value in sorted(parts.items())]
-    return Reply("\n".join(lines) or texts("commands.notes.view.none"))
+    return call.reply_in_place("\n".join(lines) or texts("commands.notes.view.none"))
 
 
 @command("notes set")
 async def set_note(call: Call, key: Key, value: str) -> Reply:
     await (await call.memory_editor()).set_note(key, value)
-    return Reply(call.with_visibility_note(call.texts("commands.notes.set.done")))
+    return call.reply_in_place(call.with_visibility_note(call.texts("commands.notes.set.done")))
 
 
 @command("notes remove")
 async def remove_note(call: Call, key: Key) -> Reply:
     await (await call.memory_editor()).set_note(key, None)
-    return Reply(call.texts("commands.notes.remove.done"))
+    return call.reply_in_place(call.texts("commands.notes.remove.done"))
 
 
 @command("notes add")
@@ -72,13 +73,13 @@ async def drop_ticked(call: Call, list: Key) -> Reply:
 @command("notes jot")
 async def jot(call: Call, part: Part, value: str) -> Reply:
     await (await call.memory_editor()).set_part(part, value)
-    return Reply(call.texts("commands.notes.jot.done"))
+    return call.reply_in_place(call.texts("commands.notes.jot.done"))
 
 
 @command("notes clear")
 async def clear_part(call: Call, part: Part) -> Reply:
     await (await call.memory_editor()).set_part(part, None)
-    return Reply(call.texts("commands.notes.clear.done"))
+    return call.reply_in_place(call.texts("commands.notes.clear.done"))
 
 
 async def _change_list(call: Call, name: str, items: str, state: ItemState) -> Reply:

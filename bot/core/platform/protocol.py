@@ -75,6 +75,14 @@ class SupportsPing(Protocol):
 
 
 @runtime_checkable
+class HasDirectChatLink(Protocol):
+    """A platform on which a link opens a direct chat with the bot."""
+
+    @property
+    def direct_chat_link(self) -> str: ...
+
+
+@runtime_checkable
 class HasAccountOwner(Protocol):
     """A platform that says who owns the bot's account, and on which a direct chat has to be opened."""
 

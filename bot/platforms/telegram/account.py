@@ -33,10 +33,14 @@ async def describe_account(settings: PlatformSettings) -> str:
             me = await sign_in(client)
         except PlatformError as error:
             raise SetupError("telegram.operator.unreachable", cause=error) from None
-    findings = {"ready": True, "privacy_mode": not me.can_read_all_group_messages, "no_groups": not me.can_join_groups}
-    return " ".join(
-        settings.texts(f"telegram.operator.{key}", username=me.username) for key, applies in findings.items() if applies
-    )
+    findings = {
+        "ready": True,
+        "privacy_mode": not me.can_read_all_group_messages,
+        "no_groups": not me.can_join_groups,
+        "other_name": settings.bot_name.casefold() not in me.first_name.casefold(),
+    }
+    names = {"username": me.username, "shown": me.first_name, "name": settings.bot_name}
+    return " ".join(settings.texts(f"telegram.operator.{key}", **names) for key, applies in findings.items() if applies)
 
 
 async def recent_senders(settings: PlatformSettings) -> dict[str, str]:

@@ -142,6 +142,10 @@ class TelegramPlatform(TextPlatform):
     def link(self, conversation: Conversation, message_id: str) -> str | None:
         return ChatAddress.of(conversation.id).link(message_id)
 
+    @property
+    def direct_chat_link(self) -> str:
+        return f"https://t.me/{self._me.username}?start=answers"
+
     def direct_chat(self, member_id: str) -> str:
         if not user_id_of(member_id):  # an anonymous admin has the id of the group itself
             raise PlatformRefused("whoever speaks as a group or a channel cannot be reached in private")

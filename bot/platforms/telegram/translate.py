@@ -58,6 +58,7 @@ class TelegramTranslator:
             file_source=file.source if file else None,
             expires_at=sent_at + details.auto_delete_seconds * 1000 if details.auto_delete_seconds else None,
             has_local_id=not address.is_supergroup,
+            username=message.from_user.username if message.from_user and not message.sender_chat else None,
         )
         # Whatever is written in a topic counts as a reply to the notice that opened it.
         if not (parent := message.reply_to_message) or parent.forum_topic_created:
@@ -83,6 +84,8 @@ class TelegramTranslator:
                 words = words if words == entity.url else f"{words} ({entity.url})"
             elif words.lower() == handle or (entity.user and entity.user.id == self.me.id):
                 words, is_mentioned = f"@{self.bot_name}", True
+            elif entity.user:  # the words are what the sender's own contacts call that person
+                words = f"@{entity.user.full_name}"
             elif entity.type == "bot_command" and words.lower().endswith(handle):
                 words = words[: -len(handle)]
             units = units[:start] + words.encode("utf-16-le") + units[end:]

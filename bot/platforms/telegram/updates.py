@@ -1,7 +1,8 @@
 """Polls for Telegram's updates, and passes each to the inbox before confirming it."""
 
 import contextlib
-from dataclasses import dataclass
+from asyncio import sleep
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,6 @@ from bot.plugins import (
     PlatformContext,
     PlatformError,
     PlatformInbox,
-    PlatformRefused,
     PlatformUnavailable,
     ReactionAction,
     ReactionChange,
@@ -50,7 +50,9 @@ UPDATE_KINDS = (
     "chat_member",
 )
 POLL_SECONDS = 30
+ALBUM_SECONDS = 1  # for the rest of an album to arrive
 LONGEST_ALERT = 200
+UnparsedUpdate = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,25 +76,36 @@ class TelegramUpdateHandler:
     async def _take_all(self, wait_seconds: int) -> None:
         """Take updates until none comes in that time. Then the offset is dropped, as ids restart after a quiet week."""
         offset = None
-        while updates := await self.client.updates(offset, wait_seconds, list(UPDATE_KINDS)):
-            for update in updates:
-                await self._take(update)
+        while updates := await self._next_updates(offset, wait_seconds):
+            albums = list(map(_album_of, updates))
+            for at, update in enumerate(updates):
+                await self._take(update, albums[at + 1 :].count(albums[at]) if albums[at] else None)
             offset = updates[-1]["update_id"] + 1
+
+    async def _next_updates(self, offset: int | None, wait_seconds: int) -> list[UnparsedUpdate]:
+        """If they end in an album, ask again until that has stopped growing."""
+        fetch = partial(self.client.updates, offset, kinds=list(UPDATE_KINDS))
+        updates, seen = await fetch(wait_seconds), 0
+        album_id = _album_of(updates[-1]) if updates else None
+        while album_id and (count := sum(_album_of(each) == album_id for each in updates)) > seen:
+            await sleep(ALBUM_SECONDS)
+            updates, seen = await fetch(0), count
+        return updates
 
     async def _follow_missed_migrations(self) -> None:
         """Find the groups that became supergroups while the bot was away for more than a day."""
         for address in map(ChatAddress.of, await self.inbox.enabled_chats()):
             if not address.is_supergroup:
-                with contextlib.suppress(PlatformRefused):
+                with contextlib.suppress(PlatformError):
                     try:
                         await self.client(methods.GetChatAdministrators(chat_id=address.chat_id))
                     except ChatMigrated as migration:
                         await self.inbox.moved(address.conversation_id, qualified(migration.chat_id))
 
-    async def _take(self, unparsed: dict[str, Any]) -> None:
+    async def _take(self, unparsed: UnparsedUpdate, left_in_album: int | None) -> None:
         """Skip an update that can never be handled, or it would hold up all that follow."""
         try:
-            await self._dispatch(types.Update.model_validate(unparsed))
+            await self._dispatch(types.Update.model_validate(unparsed), left_in_album)
         except (PlatformUnavailable, StorageError):
             raise
         except ValidationError as error:  # its words would quote the message
@@ -100,9 +113,9 @@ class TelegramUpdateHandler:
         except Exception:
             log.exception("update_crashed", update=unparsed["update_id"])
 
-    async def _dispatch(self, update: types.Update) -> None:
+    async def _dispatch(self, update: types.Update, left_in_album: int | None) -> None:
         if message := update.message or update.edited_message:
-            await self._message(message, is_edit=not update.message)
+            await self._message(message, is_edit=not update.message, left_in_album=left_in_album)
         elif update.callback_query:
             await self._press(update.callback_query)
         elif update.message_reaction:
@@ -116,7 +129,7 @@ class TelegramUpdateHandler:
         elif update.chat_member:
             self.chats.invalidate(update.chat_member.chat.id)
 
-    async def _message(self, message: types.Message, is_edit: bool) -> None:
+    async def _message(self, message: types.Message, is_edit: bool, left_in_album: int | None) -> None:
         if message.chat.is_direct_messages:  # a channel's inbox, in which each topic is a different person's secret
             return
         await self._notice(message)
@@ -126,6 +139,7 @@ class TelegramUpdateHandler:
             return
         if not is_edit:
             file = TelegramFile.of(message)
+            incoming = replace(incoming, left_in_album=left_in_album)
             await self.inbox.message(incoming, file.upload(self.client) if file else None)
         elif not message.location:  # a live location is edited with every step
             await self.inbox.edited(incoming)
@@ -201,6 +215,11 @@ class TelegramUpdateHandler:
                 if not (await self.client(methods.GetMe())).can_read_all_group_messages:
                     notice = settings.texts("telegram.privacy_mode")
                     await self.client(methods.SendMessage(chat_id=change.chat.id, text=notice))
+
+
+def _album_of(update: UnparsedUpdate) -> str | None:
+    album_id: str | None = update.get("message", {}).get("media_group_id")
+    return album_id
 
 
 def is_present(member: types.ChatMemberUnion) -> bool:
