@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import signal
 import sqlite3
 import sys
@@ -12,11 +13,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
-from benchmarks.soak.audit import MOST_GROWTH, Audit, Query, last_eighths
+from benchmarks.soak.audit import Audit, Query
 from benchmarks.soak.crowd import Crowd
 from benchmarks.soak.echo import Echo
 from benchmarks.soak.faults import Faults
+from benchmarks.soak.heap import HeapGrowth
 from benchmarks.soak.processes import Runner
 from bot.core.clock import system_clock
 from repositories.db.engines import DATABASE_FILE
@@ -25,8 +28,20 @@ from tests.support.discord import FakeDiscord
 from tests.support.model import FakeModel
 from tests.support.postgres import Server, running_server
 
-LONGEST_SECONDS, LONGEST_TRAFFIC_SECONDS = 600, 440
-STEP_SECONDS = 70  # to start, to recover, or to answer the last round
+STALL_SECONDS = 70  # without progress in starting, recovering or answering
+LONG_OUTAGE_SECONDS = 70  # longer than any work waits for the database
+
+
+class Stretch(NamedTuple):
+    """A part of the run, after which the bot comes to rest, and is audited and weighed."""
+
+    share: float
+    has_kills: bool
+    outages: tuple[float, ...]  # of PostgreSQL, in seconds
+
+
+# Nothing is killed after the first, so that a leak has time to show, and no process is spared the long outage.
+STRETCHES = (Stretch(0.5, True, (2, 2)), Stretch(0.25, False, (LONG_OUTAGE_SECONDS,)), Stretch(0.25, False, ()))
 
 
 class Soak:
@@ -44,38 +59,57 @@ class Soak:
                 await fake.start()
                 opened.push_async_callback(fake.runner.cleanup)
             await self._crowd.gather()
+            self._install_probe()
             runners = [Runner(self._folder, self._variables(shard)) for shard in range(self._discord.shard_count)]
             opened.callback(self._keep_logs, runners)
             for runner in runners:
                 opened.push_async_callback(_end, asyncio.create_task(runner.keep_running()))
-            async with asyncio.timeout(LONGEST_SECONDS - 10):
-                return _report(*await self._play(runners))
+            return _report(*await self._play(runners))
 
     async def _play(self, runners: list[Runner]) -> tuple[dict[str, object], dict[str, list[object]]]:
-        await _until(lambda: len(self._discord.sessions) == len(runners))
+        await _until_none(lambda: len(runners) - len(self._discord.sessions))
         if not self._discord.sessions:
             return {}, {"did not start": runners[0].log[-5:] or ["no log"]}
-        await self._everyone_is_answered()  # a direct chat that the bot has never seen cannot be found later
+        stuck = await self._everyone_is_answered()  # a direct chat that the bot has never seen cannot be found later
         faults = Faults(self._options.seed, self._discord, self._echo, runners, self._postgres)
-        chatter = asyncio.create_task(self._crowd.chatter(self._options.rate))
-        striking, memory = asyncio.create_task(faults.strike(self._options.seconds)), []
-        while not (await asyncio.wait([striking], timeout=1))[0]:
-            memory.append(max(runner.megabytes() for runner in runners))
-        await _end(chatter)
-        await striking
+        recoveries, findings, growths = [], {}, [HeapGrowth() for _ in runners]
+        for stretch in STRETCHES:
+            recoveries.append(await self._endure(faults, stretch))
+            # Judged before anyone speaks again, since a new message would prompt the bot to look for what it missed.
+            findings = {name: findings.get(name) or found for name, found in self._audit().findings().items()}
+            stuck += await self._everyone_is_answered()
+            await self._recovery()
+            for shard, runner in enumerate(runners):
+                growths[shard].add(await runner.weigh(), self._messages_for(shard))
 
-        # Judged before anyone speaks again, since a new message would prompt the bot to look for what it had missed.
-        recovery = await _until(lambda: not any(self._audit().findings().values()))
-        audit, eighths = self._audit(), last_eighths(memory)
-        figures = audit.figures() | {"faults": dict(faults.counts), "seconds to recover": recovery, "MB": eighths}
-        findings = audit.findings() | {
-            "stuck conversations": await self._everyone_is_answered(),
-            "memory still growing": eighths[-2:] if eighths[-1] > eighths[-2] * MOST_GROWTH else [],
+        figures = self._audit().figures() | {"faults": dict(faults.counts), "seconds to recover": recoveries}
+        figures |= {f"memory of shard {shard}": growth.figures() for shard, growth in enumerate(growths)}
+        findings |= {
+            "stuck conversations": stuck,
+            "memory leaked": [each for growth in growths for each in growth.leaks()],
             "unasked exits": [runner.unasked_exits for runner in runners if runner.unasked_exits],
             "tracebacks": [line for runner in runners for line in runner.log if line.startswith("Traceback")],
             "refused by Discord": self._discord.api.violations,
         }
         return figures, findings
+
+    async def _endure(self, faults: Faults, stretch: Stretch) -> int:
+        """Play one stretch of traffic and faults, and return the seconds from its end until all is right."""
+        seconds = self._options.seconds * stretch.share
+        outages = [min(each, seconds * 0.7) for each in stretch.outages]
+        chatter = asyncio.create_task(self._crowd.chatter(self._options.rate))
+        try:
+            await faults.strike(seconds, kills=stretch.has_kills, outages=outages)
+        finally:
+            await _end(chatter)
+        return await self._recovery()
+
+    async def _recovery(self) -> int:
+        return await _until_none(lambda: sum(map(len, self._audit().findings().values())))
+
+    def _messages_for(self, shard: int) -> int:
+        servers = (each.message.channel.server for each in self._crowd.said)
+        return sum(self._discord.shard_of(server and server.id) == shard for server in servers)
 
     async def _everyone_is_answered(self) -> list[object]:
         """Ask in every conversation, and return the questions that get no reply."""
@@ -84,7 +118,7 @@ class Soak:
         def waiting() -> list[object]:
             return [each.tag for each in asked if not any(each.tag in text for text in each.message.channel.shown)]
 
-        await _until(lambda: not waiting())
+        await _until_none(lambda: len(waiting()))
         return waiting()
 
     def _audit(self) -> Audit:
@@ -93,6 +127,10 @@ class Soak:
     def _query_sqlite(self, sql: str) -> list[tuple]:
         with contextlib.closing(sqlite3.connect(self._folder / "data" / DATABASE_FILE)) as connection:
             return connection.execute(sql).fetchall()
+
+    def _install_probe(self) -> None:
+        (plugins := self._folder / "data" / "plugins").mkdir(parents=True)
+        (plugins / "probe.py").write_text("from benchmarks.soak.probe import plugin\n")
 
     def _variables(self, shard: int) -> dict[str, str]:
         return {
@@ -118,10 +156,13 @@ class Soak:
             (self._folder / f"shard-{shard}.log").write_text("\n".join(runner.log))
 
 
-async def _until(condition: Callable[[], bool]) -> int:
-    """Return the seconds that it took, or those after which it was given up."""
-    began = time.monotonic()
-    while not condition() and time.monotonic() - began < STEP_SECONDS:  # noqa: ASYNC110
+async def _until_none(outstanding: Callable[[], int]) -> int:
+    """Return the seconds that it took. A busy machine may be slow, so it gives up only when nothing moves."""
+    began = moved = time.monotonic()
+    fewest = math.inf
+    while (left := outstanding()) and time.monotonic() - moved < STALL_SECONDS:
+        if left < fewest:
+            fewest, moved = left, time.monotonic()
         await asyncio.sleep(1)
     return round(time.monotonic() - began)
 
@@ -144,12 +185,12 @@ def main() -> int:
     parser = ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
     parser.add_argument("engine", choices=("sqlite", "postgres"), help="one process, or two shards")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--seconds", type=int, default=LONGEST_TRAFFIC_SECONDS, help="of traffic and faults")
+    parser.add_argument("--seconds", type=int, default=400, help="of traffic and faults")
     parser.add_argument("--rate", type=float, default=15, help="messages a second")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder, for the logs and DATA_DIR")
     options = parser.parse_args()
-    if not 10 <= options.seconds <= LONGEST_TRAFFIC_SECONDS or options.rate <= 0:
-        parser.error(f"--seconds must be from 10 to {LONGEST_TRAFFIC_SECONDS}, and --rate above 0")
+    if options.seconds < 10 or options.rate <= 0:
+        parser.error("--seconds must be at least 10, and --rate above 0")
     if options.keep and options.keep.exists():
         parser.error(f"{options.keep} exists already")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no process or server is left behind

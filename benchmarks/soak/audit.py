@@ -1,14 +1,12 @@
 """Holds what people said against what Discord shows, what the model saw, and what the database has."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from statistics import median
+from collections.abc import Callable, Iterator
 
 from benchmarks.soak.crowd import TAG, Crowd, Said
 from benchmarks.soak.echo import WHOLE_REPLY, Echo
 
 Query = Callable[[str], list[tuple]]
-MOST_GROWTH = 1.05  # of memory, from the last eighth of the run but one to the last
 
 
 class Audit:
@@ -67,9 +65,3 @@ class Audit:
             groups = {int(group) for text in reply.versions for group in TAG.findall(text)}
             if groups - {self._crowd.groups[reply.channel]}:
                 yield reply.text
-
-
-def last_eighths(megabytes: Sequence[float]) -> list[float]:
-    """The medians of the four in which nothing is killed."""
-    size = len(megabytes) // 8
-    return [round(median(megabytes[start * size : (start + 1) * size]), 1) for start in range(4, 8)]

@@ -11,7 +11,6 @@ from benchmarks.soak.processes import Runner
 from tests.support.discord import FakeDiscord
 from tests.support.postgres import Server
 
-LONG_OUTAGE_SECONDS = 70  # longer than any work waits for the database
 ENDPOINTS = ("send", "send", "edit", "history", "typing")
 Fault = Callable[[Random], Awaitable[None]]
 
@@ -24,12 +23,13 @@ class Faults:
     runners: Sequence[Runner]
     postgres: Server | None
     counts: Counter[str] = field(default_factory=Counter)
+    _randoms: dict[str, Random] = field(default_factory=dict)  # by kind
 
-    async def strike(self, seconds: float) -> None:
-        """Nothing is killed in the second half, so that a leak has time to show."""
-        storage = self._restart_database(seconds) if self.postgres else self._every(60, seconds, self.full_disk)
+    async def strike(self, seconds: float, *, kills: bool, outages: Sequence[float]) -> None:
+        """`outages` are PostgreSQL's, in seconds."""
+        storage = self._crash_database(seconds, outages) if self.postgres else self._every(60, seconds, self.full_disk)
         await asyncio.gather(
-            self._every(25, seconds / 2, self.kill),
+            self._every(25, seconds if kills else 0, self.kill),
             self._every(40, seconds, self.gateway_drop),
             self._every(6, seconds, self.server_errors),
             self._every(10, seconds, self.rate_limit),
@@ -61,10 +61,9 @@ class Faults:
         with random.choice(self.runners).disk_full():
             await asyncio.sleep(random.uniform(1, 10))
 
-    async def _restart_database(self, seconds: float) -> None:
-        """Twice for a moment, and then for long, when no kill can spare a process the wait."""
-        for outage in (2, 2, min(LONG_OUTAGE_SECONDS, seconds / 6)):
-            await asyncio.sleep(seconds / 6)
+    async def _crash_database(self, seconds: float, outages: Sequence[float]) -> None:
+        for outage in outages:
+            await asyncio.sleep((seconds - sum(outages)) / (len(outages) + 1))
             self.counts["database_crash"] += 1
             await asyncio.to_thread(self.postgres.stop)
             try:
@@ -73,7 +72,8 @@ class Faults:
                 await asyncio.to_thread(self.postgres.start)
 
     async def _every(self, mean_seconds: float, seconds: float, fault: Fault) -> None:
-        random, now = Random(f"{self.seed} {fault.__name__}"), asyncio.get_running_loop().time
+        random = self._randoms.setdefault(fault.__name__, Random(f"{self.seed} {fault.__name__}"))
+        now = asyncio.get_running_loop().time
         end = now() + seconds
         while now() + (pause := random.uniform(0, 2 * mean_seconds)) < end:
             await asyncio.sleep(pause)

@@ -2,10 +2,14 @@
 
 import asyncio
 import contextlib
+import json
 import resource
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from benchmarks.soak import probe
+from benchmarks.soak.heap import Heap
+from tests.support.loopback import eventually
 from tests.support.process import spawn
 
 
@@ -46,11 +50,13 @@ class Runner:
         finally:
             self._limit_files(resource.RLIM_INFINITY)
 
-    def megabytes(self) -> float:
-        """Resident; 0 between two processes."""
-        with contextlib.suppress(OSError):
-            return int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
-        return 0
+    async def weigh(self) -> Heap:
+        assert self._process
+        file = probe.heap_file(self._folder, self._process.pid)
+        file.unlink(missing_ok=True)
+        self._process.send_signal(probe.SIGNAL)
+        await eventually(file.exists)
+        return Heap(**json.loads(file.read_text()))
 
     def _limit_files(self, size: int) -> None:
         if self._process and self._process.returncode is None:
