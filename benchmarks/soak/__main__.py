@@ -29,6 +29,7 @@ from tests.support.model import FakeModel
 from tests.support.postgres import Server, running_server
 
 STALL_SECONDS = 70  # without progress in starting, recovering or answering
+MOST_OPEN_FILES = 50  # of a process at rest
 LONG_OUTAGE_SECONDS = 70  # longer than any work waits for the database
 
 
@@ -72,13 +73,14 @@ class Soak:
             return {}, {"did not start": runners[0].log[-5:] or ["no log"]}
         stuck = await self._everyone_is_answered()  # a direct chat that the bot has never seen cannot be found later
         faults = Faults(self._options.seed, self._discord, self._echo, runners, self._postgres)
-        recoveries, findings, growths = [], {}, [HeapGrowth() for _ in runners]
+        recoveries, left_open, findings, growths = [], [], {}, [HeapGrowth() for _ in runners]
         for stretch in STRETCHES:
             recoveries.append(await self._endure(faults, stretch))
             # Judged before anyone speaks again, since a new message would prompt the bot to look for what it missed.
             findings = {name: findings.get(name) or found for name, found in self._audit().findings().items()}
             stuck += await self._everyone_is_answered()
             await self._recovery()
+            left_open += await _idle_connections_close(runners)
             for shard, runner in enumerate(runners):
                 growths[shard].add(await runner.weigh(), self._messages_for(shard))
 
@@ -86,6 +88,7 @@ class Soak:
         figures |= {f"memory of shard {shard}": growth.figures() for shard, growth in enumerate(growths)}
         findings |= {
             "stuck conversations": stuck,
+            "files and sockets left open": left_open,
             "memory leaked": [each for growth in growths for each in growth.leaks()],
             "unasked exits": [runner.unasked_exits for runner in runners if runner.unasked_exits],
             "tracebacks": [line for runner in runners for line in runner.log if line.startswith("Traceback")],
@@ -154,6 +157,16 @@ class Soak:
     def _keep_logs(self, runners: list[Runner]) -> None:
         for shard, runner in enumerate(runners):
             (self._folder / f"shard-{shard}.log").write_text("\n".join(runner.log))
+
+
+async def _idle_connections_close(runners: list[Runner]) -> list[object]:
+    """Wait until the pools have shrunk after a burst, and return each count of open files that stays too high."""
+
+    def too_many() -> list[int]:
+        return [count for runner in runners if (count := runner.open_files()) > MOST_OPEN_FILES]
+
+    await _until_none(lambda: sum(too_many()))
+    return list(too_many())
 
 
 async def _until_none(outstanding: Callable[[], int]) -> int:

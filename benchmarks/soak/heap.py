@@ -17,8 +17,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cachetools
+import discord
 
-MOST_BYTES = 300  # for each message. The whole heap varies with open connections and with what is cached just now
+MOST_BYTES = 300  # for each message. The whole heap varies with what the groups' caches hold just now
 MOST_ITEMS = 0.02  # for each message, in one container
 FEWEST_ITEMS = 10  # that a container must have, and gain, to count
 CONTAINERS = (dict, set, list, deque)
@@ -126,6 +127,8 @@ def _as_cache(each: Any) -> _BoundedCache | None:
         return _BoundedCache(f"lru_cache of {getattr(each, '__qualname__', 'statements')}", info.currsize, each)
     if cachetools.Cache in type(each).__mro__ and (values := list(each.values())):
         return _BoundedCache(f"{type(each).__name__}({each.maxsize}) of {type(values[0]).__name__}", len(each), each)
+    if type(each) is discord.http.HTTPClient:  # it drops those that have been idle for five minutes
+        return _BoundedCache("Discord's rate limits", len(each._buckets), each._buckets)
     return None
 
 

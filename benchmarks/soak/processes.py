@@ -50,6 +50,11 @@ class Runner:
         finally:
             self._limit_files(resource.RLIM_INFINITY)
 
+    def open_files(self) -> int:
+        """Sockets among them."""
+        assert self._process
+        return len(list(Path(f"/proc/{self._process.pid}/fd").iterdir()))
+
     async def weigh(self) -> Heap:
         assert self._process
         file = probe.heap_file(self._folder, self._process.pid)
