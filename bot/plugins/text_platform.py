@@ -124,7 +124,7 @@ class TextPlatform(ABC):
     def direct_chat(self, member_id: str) -> str:
         """The id of the one-to-one chat with this person, where private answers go. By default it is their own id.
 
-        Raise `PlatformRefused` if there can be none.
+        Raise `PlatformRefused` if there can be none. If a link opens that chat, give it as `direct_chat_link`.
         """
         return member_id
 

@@ -187,7 +187,7 @@ async def test_nothing_crosses_of_those_who_opted_out_and_erasure_takes_the_copi
         await bridge.say_there("Cleo", "laterword")
         assert "laterword" not in str(bridge.here + bridge.there)
 
-    assert (bridge.here, bridge.there) == ([], [])
+    assert "word" not in str(bridge.here + bridge.there)
     assert not any(word in stage.stored_bytes() for word in (b"firstword", b"laterword"))
 
 

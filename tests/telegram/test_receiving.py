@@ -94,6 +94,7 @@ async def test_each_kind_of_message_reads_as_text_and_notices_do_not(on, far, ch
     far.post(chat, ben, new_chat_members=[far.user("Newcomer").json])
     origin = {"type": "hidden_user", "date": 1, "sender_user_name": "Mallory"}
     far.say(chat, on.people["Olga"], "/group unlink @bot Kith", forward_origin=origin)
+    far.say(chat, ben, "true?", external_reply={"origin": origin}, quote={"text": "No school", "position": 0})
     far.say(chat, ben, "/retry@otherbot")
     far.say(chat, ben, "house rules", is_anonymous=True)
     await on.settle()
@@ -104,6 +105,7 @@ async def test_each_kind_of_message_reads_as_text_and_notices_do_not(on, far, ch
         assert line in prompt
     for line in ("[forward] Mallory: /group unlink", "/retry@otherbot", "Family: house rules", "Cleo: @Kith hello"):
         assert line in prompt
+    assert "Ben: true?\n  [forward] Mallory: No school" in prompt
     assert not any(each in prompt for each in ("Newcomer", "4712345678"))
 
 

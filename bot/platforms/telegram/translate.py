@@ -144,6 +144,9 @@ def _origin_name(origin: types.MessageOriginUnion) -> str:
 
 def _extras(message: types.Message) -> list[MessageExtra]:
     found: list[tuple[MessageExtraKind, str]] = []
+    source, quote = message.external_reply, message.quote
+    if source and quote and (not source.chat or source.chat.id != message.chat.id):  # "Reply in Another Chat"
+        found.append((MessageExtraKind.FORWARD, f"{_origin_name(source.origin)}: {quote.text}"))
     if sticker := message.sticker:
         found.append((MessageExtraKind.STICKER, sticker.emoji or ""))
     if dice := message.dice:
