@@ -102,6 +102,7 @@ async def test_a_whatsapp_chat_linked_into_a_discord_server_reads_it_and_keeps_i
     assert "leak" not in await stage.prompt(text="how is the boat?")
 
 
+@pytest.mark.slow
 async def test_a_platform_s_library_is_loaded_only_if_it_is_used():
     code = (
         "import sys, init.subcommands.run, init.subcommands.doctor, init.platforms.whatsapp_cloud; "

@@ -81,6 +81,7 @@ def test_a_line_that_would_be_ignored_is_named_and_not_repeated(tmp_path, line, 
     assert "hunter2" not in message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["doctor", "run"])
 async def test_a_misspelt_budget_stops_the_start(tmp_path, command):
     (tmp_path / ".env").write_text("BUDGET_INSTALATION=$1/day")

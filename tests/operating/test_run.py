@@ -36,7 +36,7 @@ def assert_one_message(result, advice):
 @pytest.mark.parametrize(
     ("variables", "advice"),
     [
-        ({"DISCORD_TOKEN": ""}, "DISCORD_TOKEN is not set"),
+        ({"DISCORD_TOKEN": ""}, "No platform is set up"),
         ({"DISCORD_TOKEN": "a-wrong-token"}, "Reset Token"),
         ({"LLM_MODEL": ""}, "LLM_MODEL is not set"),
         ({"DATA_DIR": "a-file/data"}, "Set DATA_DIR to a folder"),

@@ -53,6 +53,7 @@ class CountedWork:
         await eventually(lambda: self.ended >= wanted)
 
 
+@pytest.mark.slow
 def test_the_first_run_needs_no_apscheduler():
     program = """
 import asyncio, sys

@@ -111,6 +111,7 @@ async def test_the_command_prints_json_for_one_query_or_for_each_line(world, els
     assert [[each["author"] for each in json.loads(line)] for line in many.out.splitlines()] == [["Ada"], [], ["Cleo"]]
 
 
+@pytest.mark.slow
 async def test_the_command_prints_plain_lines_and_without_embeddings_loads_no_numpy(world, elsewhere):
     await world.say(world.ada, "walrus\n\x1b[2Jtusk", elsewhere)
     finished = await kith(world, "recall", "walrus", "--group", "Harbour", PYTHONPROFILEIMPORTTIME="1")

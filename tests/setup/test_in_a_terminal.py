@@ -270,6 +270,7 @@ async def test_esc_leads_back_to_the_menu_and_out_with_nothing_changed(start_set
     assert (tmp_path / ".env").read_text() == "LLM_PROVIDER=local"
 
 
+@pytest.mark.slow
 async def test_with_no_terminal_it_says_so(tmp_path):
     result = await finish(await spawn(tmp_path, "setup"))
 

@@ -9,16 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from init.cli import main
+from tests.support.database import skip_migrating
 from tests.support.loopback import HANG_TIMEOUT
 
 ROOT = Path(__file__).parent.parent.parent
-PRELOADED = [
-    "init.subcommands.run",
-    "init.subcommands.chat",
-    "init.subcommands.import",
-    "init.platforms.discord",
-    __name__,
-]
+PRELOADED = ["tests.support.preloaded"]
 READ_AT_THE_START = ("PYTHON", "LC_", "TZ")  # by the interpreter
 
 
@@ -52,6 +47,8 @@ async def kith(world, *arguments, typed="", **variables):
 
     The process is forked from one that has done the imports, which are most of a short command's time.
     """
+    if arguments[:1] in (("chat",), ("doctor",), ("run",)) and not variables.keys() & {"DATA_DIR", "DATABASE_URL"}:
+        await skip_migrating(world.data_dir)
     folder, variables = world.data_dir.parent, world.variables | variables
     if any(name.startswith(READ_AT_THE_START) for name in variables):
         return await finish(await spawn(folder, *arguments, **variables), typed)
