@@ -77,6 +77,7 @@ async def test_an_album_gets_one_reply_that_sees_it_all_however_it_arrives(on, f
     prompts = [each.text for each in model.requests if each.tools]
     assert [each.count("[attachment] photo.jpg") for each in prompts] == [6, 6]
     assert "which is best?" in prompts[0].partition("[attachment]")[0]
+    assert prompts[0].count("You have not seen") == 1
     assert (on.replies(chat), on.replies(direct)) == (["Okay."], ["Okay."])
 
 
