@@ -57,7 +57,7 @@ class FunctionTool(Tool):
         self._function, self._arguments = function, pydantic.create_model("Arguments", **fields)
         schema = self._arguments.model_json_schema(schema_generator=_SchemaWithoutTitles)
         del schema["title"]
-        self.spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
+        self.spec = ToolSpec(function.__name__, inspect.getdoc(function) or function.__name__, schema)
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         try:

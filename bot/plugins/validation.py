@@ -12,7 +12,6 @@ from bot.commands.framework.declaration import Command
 from bot.commands.general.help import about_topic, by_topic
 from bot.config.setting import Setting
 from bot.config.setting_types import Switch
-from bot.plugins.functions import FunctionTool
 from bot.plugins.plugin import Plugin
 from bot.providers.private_accounts import ACCOUNT_NAME
 from locales import SetupError, Texts
@@ -44,8 +43,6 @@ def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
         _check_topic(commands, texts)
     for tool in plugin.tools:
         _check_schema(dict(tool.spec.parameters))
-        if isinstance(tool, FunctionTool) and not tool.spec.description.strip():
-            raise SetupError("plugins.no_docstring", name=tool.spec.name)
     for setting in plugin.settings:
         _check_setting(setting, texts)
     for source in (*plugin.steady_sources, *plugin.sources):

@@ -118,7 +118,6 @@ async def test_updates_at_the_same_time_all_count(example):
         (f'{HEADER}@plugin.command("a")\nasync def a(call, n=1): ...', "option n must be annotated"),
         (f'{HEADER}plugin.setting("a", Choice(["b"]), "b", about="x")', "'a' needs a kind"),
         (f'{HEADER}plugin.setting("a", WholeNumber(1, 9), 10, about="x")', "default of the setting 'a' is 10, but"),
-        (f"{HEADER}@plugin.tool\nasync def a(turn): ...", "'a' needs a docstring"),
     ],
 )
 async def test_a_broken_plugin_is_reported_and_costs_only_itself(stage, caplog, source, cause):
