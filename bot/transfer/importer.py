@@ -20,6 +20,7 @@ from bot.transfer.sillytavern_chat.ids import CHANNEL_PREFIX, is_story
 from bot.transfer.snapshots import take_snapshot
 from bot.transfer.tavern.activation import choose_preset, enable_card_lorebook
 from bot.transfer.tavern.editions import earlier_edition
+from bot.transfer.telegram.alignment import numbers_to_come
 from bot.transfer.validation import ValidatedImportFile
 from locales import Refusal
 from repositories.audience.predicate import OPERATOR
@@ -109,6 +110,8 @@ class FileImporter:
         aliases, personas = {**self.aliases, **await store.identities.name_links()}, await store.personas.all()
         aligned = await align_export(store, file, destinations, self.aliases)
         row_filter = RowFilter(file, destinations, aliases, self.imported_by, now, personas, aligned, self.applies_in)
+        if self.imported_by and not self.imported_by.is_admin:
+            row_filter.is_id_to_come = await numbers_to_come(store.imports, self.imported_by.here.id)
         edition = None if row_filter.member_id else await earlier_edition(store.lore, file)
         terms = self._terms(file, row_filter.member_id, edition, now)
         if self.dry_run:

@@ -10,7 +10,7 @@ from bot.core.messages import ChannelInfo, network_of, platform_of
 from bot.transfer.alignment import CONVINCING_RUN, ImportAlignment
 from bot.transfer.destinations import ImportDestination
 from bot.transfer.sillytavern_chat.ids import is_story
-from bot.transfer.telegram.alignment import TelegramExportAligner
+from bot.transfer.telegram.alignment import TelegramExportAligner, align_archive
 from bot.transfer.telegram.ids import group_kind, is_telegram
 from bot.transfer.validation import ValidatedImportFile
 from bot.transfer.whatsapp.alignment import WhatsAppExportAligner
@@ -49,12 +49,14 @@ async def align_export(
     destinations: Mapping[str, ImportDestination],
     own_ids: Collection[str],
 ) -> ImportAlignment:
-    """Align a WhatsApp or Telegram export with the existing conversations that it goes into.
+    """Align a WhatsApp or Telegram export, or an archive of a Telegram chat, with the conversations that it goes into.
 
     For any other import, the alignment changes nothing.
     """
+    targets = {key: each.id for key, each in destinations.items()}
+    if file.origin:
+        return align_archive(targets)
     if any(map(is_telegram, file.channels)):
-        targets = {key: each.id for key, each in destinations.items()}
         return await (await _telegram_aligner(store, file)).align(targets, own_ids)
     for key, destination in destinations.items():
         if key in file.channels and key.startswith(CHANNEL_PREFIX) and await store.conversations.get(destination.id):

@@ -1,7 +1,7 @@
 """Fits each row of a file to the group that it goes into, and holds back what its importer has no right to add."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -38,6 +38,7 @@ class RowFilter:
     personas: Sequence[Persona] = ()  # the group's
     alignment: ImportAlignment = field(default_factory=ImportAlignment)
     applies_in: str = WHOLE_GROUP
+    is_id_to_come: Callable[[str], bool] | None = None  # for a member who is no admin, in the chat that they import in
     held_back: Counter[str] = field(default_factory=Counter)  # by the key of a notice
 
     @property
@@ -67,7 +68,8 @@ class RowFilter:
         """Return the row to store, or else the reason to leave it out, which is empty if it needs no notice."""
         if table is MESSAGES and self.alignment.is_stored(line):
             return "known"
-        line = self._with_moved_chat(table, line) if self.file.origin else self._adapted(table, line)
+        line = self.alignment.apply(table, line)
+        line = self._with_moved_chat(table, line) if self.file.origin else self._with_personas(table, line)
         if self.aliases:
             line = self._with_aliases(table, line)
         is_counted = table.dated_by or table.part == "config"
@@ -88,11 +90,6 @@ class RowFilter:
             line = line | {"conversation_id": self.applies_in}
         return self._limit_to_member(table, line, self.imported_by) if self.imported_by else line
 
-    def _adapted(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
-        """Fit a row from another program's file to the messages and personas that the group has."""
-        line = self.alignment.apply(table, line)
-        return self._with_personas(table, line) if self.personas else line
-
     def _with_moved_chat(self, table: ArchiveTable, rule: ArchiveLine) -> ArchiveLine:
         """Let an access rule follow the web or terminal chat that it names."""
         if table.name != "access_rules":
@@ -111,6 +108,8 @@ class RowFilter:
 
     def _with_personas(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         """Attribute a SillyTavern character's rows to the bot, as the persona of the same name."""
+        if not self.personas:
+            return line
         if table is MEMBERS and is_story(line["id"]) and self._persona(line):
             return line | {"id": SELF_ID, "name": "", "kind": AuthorKind.SELF.value}
         is_told = table is MESSAGES and is_story(line["conversation_id"])
@@ -134,6 +133,8 @@ class RowFilter:
     ) -> ArchiveLine | str:
         if table.dated_by and line[table.dated_by] > self.now + DAY:
             raise Refusal("transfer.from_the_future")
+        if table is MESSAGES and self.is_id_to_come and self.is_id_to_come(line["platform_id"]):
+            return "telegram.too_new"
         if table is MESSAGES and line["author_id"] != SELF_ID:
             return line | {"disposition": Disposition.TOO_OLD.value, "rule": IMPORTED}
         if table is MESSAGES:

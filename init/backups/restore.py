@@ -106,8 +106,9 @@ async def _reapply(records: PrivacyRecords, storage: Storage, known: PrivacyReco
         await storage.group(group_id).members.adopt(Member(member_id, ""), consent)
     group_ids = {group.id for group in await storage.directory.groups()}
     for (group_id, conversation_id), deleted in records.tombstones.items():
-        if group_id in group_ids and (new_ids := deleted - known.tombstones.get((group_id, conversation_id), set())):
-            await storage.group(group_id).timeline.delete(conversation_id, new_ids)
+        had = known.tombstones.get((group_id, conversation_id), {})
+        if group_id in group_ids and (new := {key: sent_at for key, sent_at in deleted.items() if key not in had}):
+            await storage.group(group_id).timeline.adopt_tombstones(conversation_id, new)
     for (group_id, name_id), member_id in records.name_links.items():
         await assign_name(eraser, group_id, name_id, Member(member_id, ""), now)
     await eraser.finish()

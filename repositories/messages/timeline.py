@@ -24,6 +24,9 @@ from repositories.turns.turn_records import TurnRecord
 
 SHARING = sharing_now(":conversation")
 NEWEST_FIRST = "ORDER BY m.sent_at DESC, m.seq DESC"
+# It keeps the message's time, by which an export without the platform's ids is matched.
+INSERT_TOMBSTONE = """INSERT INTO tombstones (group_id, conversation_id, platform_id, sent_at)
+                      VALUES (:group, :conversation, :id, {}) ON CONFLICT DO NOTHING"""
 # A hidden reply's tool effects are inactive, and must stay so once the reply is deleted.
 WITHDRAW_IF_HIDDEN = """UPDATE turns SET is_withdrawn = 1 WHERE group_id = :group
     AND message_seq IN (SELECT seq FROM messages WHERE seq IN ({}) AND hidden_by IS NOT NULL)"""
@@ -89,6 +92,16 @@ class TimelineRepository(GroupRepository):
         """Forget these messages for good, even if they have yet to arrive."""
         keys = [(conversation_id, platform_id) for platform_id in platform_ids]
         await self._db.write_cached(lambda tx: delete_for_good(tx, keys))
+
+    async def adopt_tombstones(self, conversation_id: str, times: Mapping[str, int | None]) -> None:
+        """Delete what another database has deleted. `times` says by id when each was sent, as this one may not know."""
+
+        async def work(tx: Transaction) -> None:
+            rows = [{"conversation": conversation_id, "id": key, "sent_at": at} for key, at in times.items() if at]
+            await tx.execute_many(INSERT_TOMBSTONE.format(":sent_at"), rows)
+            await delete_for_good(tx, [(conversation_id, key) for key in times])
+
+        await self._db.write_cached(work)
 
     async def replace(self, message: NewMessage) -> None:
         """Delete a message with all that came of it, and store this one under its id."""
@@ -275,13 +288,8 @@ class TimelineRepository(GroupRepository):
 async def delete_for_good(tx: Transaction, keys: Collection[tuple[str, str]]) -> None:
     """Delete messages and leave tombstones. Each key is a conversation's id and a platform id."""
     rows = [{"conversation": conversation_id, "id": platform_id} for conversation_id, platform_id in keys]
-    await tx.execute_many(
-        f"""INSERT INTO tombstones (group_id, conversation_id, platform_id, sent_at)
-            VALUES (:group, :conversation, :id, (
-                SELECT sent_at FROM messages WHERE {HERE} AND platform_id = :id AND rule <> '{IMPORTED}'))
-            ON CONFLICT DO NOTHING""",
-        rows,
-    )
+    sent_at = f"(SELECT sent_at FROM messages WHERE {HERE} AND platform_id = :id)"
+    await tx.execute_many(INSERT_TOMBSTONE.format(sent_at), rows)
     await tx.execute_many(WITHDRAW_IF_HIDDEN.format(SEQ_BY_PLATFORM_ID), rows)
     await tx.execute_many(f"DELETE FROM messages WHERE seq IN ({SEQ_BY_PLATFORM_ID})", rows)
     for conversation_id, platform_id in keys:

@@ -20,7 +20,8 @@ class PrivacyRecords:
         default_factory=dict
     )  # by imported name: a member with privacy choices
     purges: Mapping[str, int] = field(default_factory=dict)  # when each group was last purged
-    tombstones: Mapping[tuple[str, str], set[str]] = field(default_factory=dict)  # by conversation
+    # By conversation: the id of each deleted message, with when it was sent if that is known.
+    tombstones: Mapping[tuple[str, str], Mapping[str, int | None]] = field(default_factory=dict)
     is_unfinished: bool = False  # some of it has yet to be deleted
 
     def erased_more_than(self, other: "PrivacyRecords") -> bool:
@@ -40,11 +41,11 @@ async def read_privacy_records(database: Database) -> PrivacyRecords:
             f"""SELECT group_id, name_id, member_id FROM name_ties
                 WHERE (group_id, member_id) IN (SELECT group_id, id {with_choices})"""
         )
-        tombstones = defaultdict(set)
-        for group_id, conversation_id, platform_id in await tx.fetch(
-            "SELECT group_id, conversation_id, platform_id FROM tombstones"
+        tombstones = defaultdict[tuple[str, str], dict[str, int | None]](dict)
+        for group_id, conversation_id, platform_id, sent_at in await tx.fetch(
+            "SELECT group_id, conversation_id, platform_id, sent_at FROM tombstones"
         ):
-            tombstones[group_id, conversation_id].add(platform_id)
+            tombstones[group_id, conversation_id][platform_id] = sent_at
         return PrivacyRecords(
             [to_group(row) for row in groups],
             {(group_id, member_id): MemberConsent(*consent) for group_id, member_id, *consent in consents},

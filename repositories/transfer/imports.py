@@ -18,7 +18,7 @@ from repositories.memory.lore import LorebookReplacement, supersede
 from repositories.messages.queries import rewound
 from repositories.privacy.consent import HAS_PRIVACY_CHOICES, add_as_source, unerased
 from repositories.privacy.erasures import request_erasure
-from repositories.records import IMPORTED
+from repositories.records import IMPORTED, SELF_ID, TITLE
 from repositories.transfer.archive.selection import ArchiveSelection
 from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE, SOURCES, TABLES
@@ -102,11 +102,12 @@ class ImportRepository(GroupRepository):
                  AND sent_at BETWEEN :since AND :until AND platform_id NOT LIKE :pattern"""
         return await self._db.fetch(sql, conversation=conversation_id, since=since, until=until, pattern=unlike)
 
-    async def deletion_times(self, conversation_id: str, since: int, until: int) -> list[int]:
-        """When the messages of this period were sent that were heard live, and have been deleted since."""
+    async def deletion_times(self, conversation_id: str, since: int, until: int, unlike: str) -> list[int]:
+        """The time of each deleted message of this period, except those whose platform id is `LIKE` the pattern."""
         sql = """SELECT sent_at FROM tombstones WHERE group_id = :group AND conversation_id = :conversation
-                 AND sent_at BETWEEN :since AND :until"""
-        return [each for (each,) in await self._db.fetch(sql, conversation=conversation_id, since=since, until=until)]
+                 AND sent_at BETWEEN :since AND :until AND platform_id NOT LIKE :pattern"""
+        rows = await self._db.fetch(sql, conversation=conversation_id, since=since, until=until, pattern=unlike)
+        return [each for (each,) in rows]
 
     async def traces_between(self, chat_id: str, since: int, until: int) -> list[MessageTrace]:
         """Return a period's messages in a chat and its topics, as they arrived, with those that have been deleted."""
@@ -117,13 +118,19 @@ class ImportRepository(GroupRepository):
         return [MessageTrace(*row[:-1]) for row in await self._db.fetch(sql, chat=chat_id, since=since, until=until)]
 
     async def heard_since(self, chat_id: str, live_ids: str) -> int | None:
-        """Return the time of the first message in a chat or its topics that may have been heard live, deleted or not.
+        """Return the time of the first message in a chat or its topics that may have been heard live.
 
-        One that came with an archive counts if its id is `LIKE` `live_ids`.
+        One that came with an archive, or has been deleted, counts if its id is `LIKE` `live_ids`.
         """
         sql = f"""SELECT MIN(sent_at) FROM messages WHERE {IN_CHAT} AND (rule <> '{IMPORTED}' OR platform_id LIKE :live)
-                  UNION ALL SELECT MIN(sent_at) FROM tombstones WHERE {IN_CHAT}"""
+                  UNION ALL SELECT MIN(sent_at) FROM tombstones WHERE {IN_CHAT} AND platform_id LIKE :live"""
         return min((at for (at,) in await self._db.fetch(sql, chat=chat_id, live=live_ids) if at), default=None)
+
+    async def last_heard_id(self, chat_id: str) -> str | None:
+        """Return the platform id of the latest message that somebody was heard to write in a chat or its topics."""
+        sql = f"""SELECT platform_id FROM messages WHERE {IN_CHAT} AND rule NOT IN ('{IMPORTED}', '{TITLE}')
+                  AND author_id <> '{SELF_ID}' ORDER BY sent_at DESC, seq DESC LIMIT 1"""
+        return next((each for (each,) in await self._db.fetch(sql, chat=chat_id)), None)
 
     async def file_ids(self, table: ArchiveTable) -> set[str]:
         return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}

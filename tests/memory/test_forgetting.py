@@ -2,7 +2,9 @@
 
 import re
 
+from bot.core.clock import DAY
 from tests.actions.support import PNG, Share
+from tests.history.support import backfill
 from tests.support.discord_objects import PRIVATE_THREAD
 from tests.support.model import Calls, Gate
 
@@ -84,6 +86,16 @@ async def test_only_its_author_keeps_out_a_message_that_is_not_stored_yet(world)
         await world.say(world.cleo, "yes", reply_to=message)
 
     assert stored(world) == ["yes", "two", "yes"]
+
+
+async def test_a_backfill_brings_back_neither_the_message_nor_its_answer(world):
+    world.discord.said(world.general, world.cleo, "from before", world.clock() - DAY)
+    world.model.will("Noted: 4711.")
+    await world.menu(world.ben, await world.say(world.ben, "@bot the code is 4711"), MENU_ENTRY)
+
+    await backfill(world)
+
+    assert [text for text in stored(world) if re.search("4711|from before", text)] == ["from before"]
 
 
 async def test_the_list_turns_its_pages_and_leaves_out_what_was_said_in_a_private_thread(world, monkeypatch):

@@ -3,6 +3,9 @@
 import pytest
 
 from bot.core.clock import MINUTE
+from init.backups.restore import restore
+from tests.support.database import only_on_sqlite
+from tests.transfer.command_line import run
 from tests.transfer.telegram_exports import bring, encode
 
 KINDS = ["group", "supergroup"]
@@ -143,3 +146,56 @@ async def test_a_private_chat_with_the_bot_is_joined(on, far, stage, model):
 
     assert timeline(stage) == ["Olga: from before", *before]
     assert stage.query("SELECT id FROM conversations") == [(f"telegram:{chat.id}",)]
+
+
+@pytest.mark.parametrize("way", ["unheard", pytest.param("restored", marks=only_on_sqlite), "exported", "imported"])
+async def test_a_forgotten_message_stays_out_of_a_later_export(on, far, stage, tmp_path, way):
+    """A basic group's export has other numbers, so it takes the message's time to keep it out."""
+    chat, saved = far.group("Family", on.people.values(), "group"), tmp_path / "saved.zip"
+    await enable(on, chat)
+    await on.say(chat, "Ben", "hello")
+    if way == "restored":
+        await run(stage, "backup", saved)
+    stage.clock.advance(MINUTE)
+    slip = unheard(far, chat, on.people["Ben"], "4711") if way == "unheard" else await on.say(chat, "Ben", "4711")
+    if way == "imported":  # as when an admin has brought the group's archive
+        await stage.execute("UPDATE messages SET rule = 'imported'")
+
+    assert "I have forgotten" in await on.answer_to(chat, "Ben", "/forget", reply_to=slip)
+    if way == "restored":
+        await stage.kill()
+        await restore(saved, stage.data_dir, stage.clock())
+    elif way == "exported":
+        await run(stage, "export", saved, "--group", "Family")
+        await stage.execute("DELETE FROM tombstones")
+        await run(stage, "import", saved, "--group", "Family")
+
+    assert "Added 0 of" in await bring(stage, exported(chat))
+    assert timeline(stage) == ["Ben: hello"]
+
+
+@pytest.mark.parametrize("brought", ["an archive", "a topic", "a member's file"])
+async def test_an_import_does_not_take_the_numbers_of_messages_to_come(on, far, stage, tmp_path, brought):
+    chat, other = (far.group(name, on.people.values()) for name in ("Family", "Cousins"))
+    await enable(on, chat)
+    await on.say(chat, "Cleo", "hello")
+    topic = far.open_topic(other, on.people["Ben"], "Gifts") if brought == "a topic" else None
+    for _ in range(20):
+        unheard(far, other, on.people["Ben"], "elsewhere", topic=topic)
+    if brought == "an archive":
+        await bring(stage, exported(other), group="Cousins")
+        await run(stage, "export", saved := tmp_path / "saved.zip", "--group", "Cousins")
+        await run(stage, "import", saved, "--group", "Family", "--map", f"Cousins=telegram:{chat.id}")
+    elif brought == "a topic":
+        await bring(stage, exported(other), "--map", f"Gifts=telegram:{chat.id}")
+    else:
+        file = encode(exported(other) | {"id": exported(chat)["id"]})
+        far.send_file(chat, on.people["Ben"], "document", file, "/import confirm:true", file_name="r.json")
+        await on.settle()
+        assert "numbered after the last one" in far.private(on.people["Ben"]).shown[-1]
+
+    await on.say(chat, "Cleo", "still heard")
+
+    texts = [text for (text,) in stage.query(f"SELECT text FROM messages WHERE conversation_id = 'telegram:{chat.id}'")]
+    assert "still heard" in texts
+    assert brought == "a member's file" or texts.count("elsewhere") == 20

@@ -7,10 +7,11 @@ from bot.core.clock import SECOND
 from bot.core.messages import BY_TIME, IncomingMessage, id_by_time
 
 
-async def under_imported_id(message: IncomingMessage, room: Room | None) -> IncomingMessage:
+async def under_imported_id(message: IncomingMessage, room: Room | None, *, is_past: bool = False) -> IncomingMessage:
     """Give a message the id that it has from an import, so that it is not stored twice and an edit reaches it.
 
     One from before the chat was enabled can only come by import, and gets the id that it will most likely have then.
+    So does one that `is_past`, and not about to be stored, if the bot has missed it.
     """
     if not room or not message.has_local_id:
         return message
@@ -22,11 +23,13 @@ async def under_imported_id(message: IncomingMessage, room: Room | None) -> Inco
     first = id_by_time(message.sent_at, message.author.id, 1)
     is_from_before = message.sent_at + SECOND <= room.mapping.history_from
     was_forgotten = not await room.store.timeline.unknown(room.id, [first])
-    return replace(message, id=first) if is_from_before or was_forgotten else message
+    was_missed = is_past and await room.store.timeline.unknown(room.id, [message.id])
+    return replace(message, id=first) if is_from_before or was_forgotten or was_missed else message
 
 
-async def with_imported_quote(message: IncomingMessage, room: Room | None) -> IncomingMessage:
+async def with_imported_quote(message: IncomingMessage, room: Room | None, *, is_command: bool) -> IncomingMessage:
     """Do the same for the message that this one replies to, which a command such as `/forget` may point at."""
-    if not message.quoted or (quoted := await under_imported_id(message.quoted, room)) is message.quoted:
+    if not message.quoted:
         return message
-    return replace(message, quoted=quoted, reply_to=quoted.id)
+    quoted = await under_imported_id(message.quoted, room, is_past=is_command)
+    return message if quoted is message.quoted else replace(message, quoted=quoted, reply_to=quoted.id)

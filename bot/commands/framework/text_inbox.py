@@ -84,8 +84,9 @@ class TextPlatformInbox:
         async with self._intake.in_order(message.channel.id):
             self._welcome.heard_from(message.channel.id)
             room = await self._find_room(message.channel)
-            message = await with_imported_quote(message, room)
-            if line := self.command_in(message) or bare_key_as_command(self._model_accounts, message):
+            line = self.command_in(message) or bare_key_as_command(self._model_accounts, message)
+            message = await with_imported_quote(message, room, is_command=bool(line))
+            if line:
                 await self._start_command(platform, message, as_if or message, line, file)
             elif room:
                 await self._admit(await under_imported_id(message, room), room)

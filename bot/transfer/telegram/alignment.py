@@ -7,12 +7,12 @@ A supergroup's message may be stored in another topic than the file suggests, si
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.core.messages import BY_TIME
 from bot.transfer.alignment import CONVINCING_RUN, ImportAlignment
-from bot.transfer.telegram.ids import BOTS_OWN_NUMBER, chat_of, group_kind, is_telegram
+from bot.transfer.telegram.ids import BOTS_OWN_NUMBER, chat_of, group_kind, is_same_chat, is_telegram, running_number
 from bot.transfer.validation import ValidatedImportFile
 from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import MESSAGES
@@ -24,25 +24,41 @@ Key = tuple[str, str]  # of a message in the file: its chat and its id
 
 @dataclass(frozen=True)
 class TelegramExportAlignment(ImportAlignment):
-    """The messages of an export that the group has under another id or in another conversation."""
+    """The messages of a file that the group has under another id or in another conversation."""
 
     stored_as: dict[Key, str | None] = field(default_factory=dict)  # None: it was deleted, or is not to be stored
-    moved: set[str] = field(default_factory=set)  # the chats that go into a conversation of another's
+    moved: set[str] = field(default_factory=set)  # the chats and topics that go into another chat
 
     def is_stored(self, message: ArchiveLine) -> bool:
         return _key(message) in self.stored_as
 
     def apply(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
-        if table.name not in (MESSAGES.name, "reactions"):
+        if not (source_id := line.get("conversation_id")):
             return line
-        chat_id = chat_of(line["conversation_id"])
-        names = ("platform_id", "reply_to") if table is MESSAGES else ("message",)
-        return line | {name: self._id(chat_id, line[name]) for name in names if line[name]}
+        ids = {name: self._id(source_id, line[name]) for name in table.message_fields if line[name]}
+        reply_id, _, swipe = (line.get("hidden_by") or "").rpartition("/")
+        return line | ids | ({"hidden_by": f"{self._id(source_id, reply_id)}/{swipe}"} if reply_id else {})
 
-    def _id(self, chat_id: str, message_id: str) -> str:
+    def _id(self, source_id: str, message_id: str) -> str:
         """In another chat, a number is kept apart from those that its own messages have or will have."""
-        own_id = f"{chat_id.partition(':')[2]}-{message_id}" if chat_id in self.moved else message_id
+        chat_id = chat_of(source_id)
+        own_id = f"{chat_id.partition(':')[2]}-{message_id}" if source_id in self.moved else message_id
         return self.stored_as.get((chat_id, message_id)) or own_id
+
+
+def align_archive(destinations: Mapping[str, str]) -> ImportAlignment:
+    """An archive has the bot's own ids. Only a supergroup's mean other messages in another chat."""
+    of_supergroups = (each for each in destinations if group_kind(chat_of(each)) == "channel")
+    moved = {each for each in of_supergroups if not is_same_chat(each, destinations[each])}
+    return TelegramExportAlignment(moved=moved) if moved else ImportAlignment()
+
+
+async def numbers_to_come(imports: ImportRepository, conversation_id: str) -> Callable[[str], bool]:
+    """Return a test for the ids that a chat may yet give out. A live message would pass for the import that had one."""
+    if not is_telegram(conversation_id):
+        return lambda message_id: False
+    last = running_number(await imports.last_heard_id(chat_of(conversation_id)) or "", conversation_id) or 0
+    return lambda message_id: (running_number(message_id, conversation_id) or 0) > last
 
 
 @dataclass(frozen=True)
@@ -77,9 +93,13 @@ class TelegramExportAligner:
             if not is_telegram(chat_id) or chat_of(chat_id) != chat_id:
                 continue
             twin = await self.upgraded(chat_id)
-            if not is_telegram(target) or (target.partition(":")[2] != chat_id.partition(":")[2] and target != twin):
-                alignment.moved.add(chat_id)
-            elif stored := [each for each in self.known_ids if each in (target, twin)]:
+            alignment.moved.update(
+                source
+                for source, there in destinations.items()
+                if chat_of(source) == chat_id and not is_same_chat(source, there) and there != twin
+            )
+            stored = [each for each in self.known_ids if each in (target, twin)]
+            if stored and chat_id not in alignment.moved:
                 await self._align_chat(alignment, chat_id, stored, destinations, own_ids)
         return alignment
 

@@ -111,7 +111,8 @@ class WhatsAppExportAligner:
         The bot was listening then, so it has whatever else was said in that minute and the next.
         """
         times = [alignment.apply(MESSAGES, line)["sent_at"] for line in batch]
-        deleted = await self.imports.deletion_times(self.conversation_id, min(times) - 2 * MINUTE, max(times) + MINUTE)
+        since, until = min(times) - 2 * MINUTE, max(times) + MINUTE
+        deleted = await self.imports.deletion_times(self.conversation_id, since, until, ID_PATTERN)
         minutes = {sent_at // MINUTE + later for sent_at in deleted for later in (0, 1)}
         return [line["platform_id"] for line, at in zip(batch, times, strict=True) if at // MINUTE in minutes]
 

@@ -12,7 +12,9 @@ from repositories.transfer.archive.columns import (
     ArchiveForeignKeyColumn,
     ArchiveJsonColumn,
     ArchiveMemberIdColumn,
+    ArchiveMessageRefColumn,
     ArchivePermissionsColumn,
+    ArchiveTimelinePositionColumn,
 )
 
 ArchiveLine = dict[str, Any]  # one line of an archive
@@ -63,6 +65,12 @@ class ArchiveTable:
     @cached_property
     def member_fields(self) -> Sequence[str]:
         return [each.field for each in self.columns if isinstance(each, ArchiveMemberIdColumn)]
+
+    @cached_property
+    def message_fields(self) -> Sequence[str]:
+        """Those that hold the platform id of a message in the row's conversation."""
+        kinds, names = (ArchiveMessageRefColumn, ArchiveTimelinePositionColumn), ("platform_id", "reply_to")
+        return [each.field for each in self.all_columns if isinstance(each, kinds) or each.name in names]
 
     @cached_property
     def json_fields(self) -> Sequence[str]:
