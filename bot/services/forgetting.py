@@ -29,9 +29,9 @@ def code_of(key: MessageKey) -> str:
     return f"m{hashlib.blake2b(' '.join(key).encode(), digest_size=4).hexdigest()}"
 
 
-async def forget_message(store: GroupStore, key: MessageKey, *, with_answers: bool = True) -> None:
+async def forget_message(store: GroupStore, key: MessageKey) -> None:
     """Delete a message from one group, with all that came of it. The bot's answers may repeat it, so they go too."""
-    ids = await store.forgetting.forget(key, with_answers=with_answers)
+    ids = await store.forgetting.forget(key)
     await store.reactions.take_back(key.conversation_id, ids)
     await store.media.sweep()
 

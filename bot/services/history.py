@@ -136,12 +136,12 @@ class HistoryService:
         raise Refusal("memory.history.no_such_message")
 
     async def forget(self, room: Room, scope: MessageScope, conversation_id: str, platform_id: str) -> Message:
-        """Delete a message that the reader may see, as if it had been deleted on its platform, where it stays.
+        """Forget a message that the reader may see, as `/forget` does.
 
         Other groups that have stored it keep their copy.
         """
         message = await self.find(room, scope, conversation_id, platform_id)
-        await forget_message(room.store, MessageKey(conversation_id, platform_id), with_answers=False)
+        await forget_message(room.store, MessageKey(conversation_id, platform_id))
         return message
 
     async def _stored_page(

@@ -81,14 +81,13 @@ class ForgettingRepository(GroupRepository):
                 before = {"sent_at": sent_at, "seq": seq}
                 yield OwnMessage(MessageKey(conversation_id, platform_id), text, sent_at)
 
-    async def forget(self, key: MessageKey, *, with_answers: bool) -> list[str]:
-        """Delete a message for good, even if it has yet to arrive. Return the platform ids of all that went."""
+    async def forget(self, key: MessageKey) -> list[str]:
+        """Delete a message and its answers for good, even if it has yet to arrive. Return the ids of all that went."""
         params = {"conversation": key.conversation_id, "id": key.platform_id}
-        seqs = f"{SEQ_BY_PLATFORM_ID} UNION {ANSWERS}" if with_answers else SEQ_BY_PLATFORM_ID
+        seqs = f"{SEQ_BY_PLATFORM_ID} UNION {ANSWERS}"
 
         async def work(tx: Transaction) -> list[str]:
-            if with_answers:
-                await _withdraw_unfinished_answers(tx, params)
+            await _withdraw_unfinished_answers(tx, params)
             rows = await tx.fetch(
                 f"""SELECT platform_id FROM messages WHERE seq IN ({seqs})
                     UNION SELECT p.platform_id FROM turns t JOIN reply_parts p ON p.turn_id = t.id

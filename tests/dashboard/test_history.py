@@ -218,7 +218,7 @@ async def test_a_deleted_message_takes_what_came_of_it_and_stays_away(stage, adm
     page = await admin.press(await admin.open("history", **key), "Delete", ".focus")
 
     assert "stays on the chat service" in page.notice
-    assert said(page) == ["We settled on the lighthouse for the picnic", "Okay."]
+    assert said(page) == ["We settled on the lighthouse for the picnic"]
     assert message in stage.general.messages
     stage.discord.announce(message)
     await stage.command(stage.ada, "group backfill", confirm=True)
