@@ -70,6 +70,7 @@ async def test_removal_asks_first_and_leaves_only_its_messages(world):
 async def test_a_greeting_is_the_personas_own_first_line(world):
     await world.command(world.ada, "persona edit", name="Mira", greetings="Ahoy. --- Well met, {{user}}.")
     assert "from 1 to 2" in (await world.command(world.ben, "persona greet", name="Mira", number=3)).text
+    assert "from 1 to 2" in (await world.command(world.ben, "persona greet", name="Mira 3")).text  # as it is typed
 
     await world.command(world.ben, "persona greet", name="Mira", number=2)
 

@@ -17,6 +17,7 @@ from repositories.records import Role
 
 OFF = ("off", "-")
 COMMA = re.compile(r"\s*[,，、]\s*")
+NAME_AND_NUMBER = re.compile(r"(.+)\s(\d{1,4})")
 
 Name = Annotated[str, personas_for("name")]
 
@@ -34,6 +35,8 @@ async def spotlight(call: Call, names: Annotated[str, personas_for("names")] = "
 
 @command("persona greet")
 async def greet(call: Call, name: Name, number: int = 1) -> Reply:
+    if not call.personas.find(name) and (typed := NAME_AND_NUMBER.fullmatch(name)):  # a name may end in a number too
+        name, number = typed[1], int(typed[2])
     persona = await _allowed(call, call.personas.pick(name))
     async with call.services.guard.with_cooldowns(call.actor):  # it costs nothing, but is as loud as an answer
         await call.services.greeter.greet(call.room, persona, call.caller.member, number)
