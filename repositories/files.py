@@ -12,6 +12,7 @@ from urllib.parse import quote
 from repositories.db.database import StorageError
 
 T = TypeVar("T")
+MEGABYTE = 1 << 20
 GROUPS_FOLDER = "groups"
 SNAPSHOTS_FOLDER = "snapshots"  # the subfolder for the archives that are made before a replacing import
 

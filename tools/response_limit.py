@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import httpx
 
 from locales import Refusal
+from repositories.files import MEGABYTE
 
-MEGABYTE = 1 << 20
 LARGEST_BODY = 10 * MEGABYTE
 ACCEPTED_ENCODING = "gzip"
 PIECE = 1 << 16

@@ -22,6 +22,7 @@ from bot.core.platform.protocol import Platform
 from bot.jobs.schedules.posts import CLOCK_SKEW
 from bot.services.videos import POLL_INTERVAL
 from locales import Refusal
+from repositories.files import MEGABYTE
 from repositories.records import SELF_ID, SIDE_POST, AdmissionVerdict, AuthorKind, Disposition, Member
 from repositories.storage import GroupStore, Storage
 from repositories.work.videos import DueVideoJob, VideoJob, VideoJobState
@@ -36,7 +37,6 @@ LATE_POLL_INTERVAL = MINUTE  # so that one short outage does not use them all up
 CLAIM_DURATION = 2 * MINUTE
 REQUEST_SECONDS = 300
 DOWNLOADS_AT_ONCE = 2  # each is held in memory
-MEGABYTE = 1 << 20
 
 
 @dataclass(frozen=True)

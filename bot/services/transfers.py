@@ -31,6 +31,7 @@ from bot.transfer.validation import ImportOptions, RowValidator, ValidatedImport
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.audience.predicate import OPERATOR
+from repositories.files import MEGABYTE
 from repositories.memory import lore
 from repositories.records import Member
 from repositories.storage import Storage
@@ -41,7 +42,6 @@ from repositories.work.schedule_records import ScheduleKind
 if TYPE_CHECKING:  # its schemas load on first use
     from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
 
-MEGABYTE = 1 << 20
 LARGEST_EXPORT = 100 * MEGABYTE  # it is held in memory
 PREVIEW_LIFETIME = 10 * MINUTE
 MOST_CONVERSATIONS = 1000

@@ -17,9 +17,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from init.environment import load_environment
 from locales import Refusal, SetupError
+from repositories.files import MEGABYTE
 from tools.addresses import is_public, literal_address
 from tools.guard import Guard
-from tools.response_limit import MEGABYTE
 
 PUBLIC = "93.184.215.14"
 

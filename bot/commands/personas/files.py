@@ -7,9 +7,10 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.commands.personas.options import personas_for
 from bot.core.uploads import Upload
-from bot.services.transfers import MEGABYTE, ImportRequest
+from bot.services.transfers import ImportRequest
 from bot.transfer.tavern.card_export import export_card
 from locales import Refusal
+from repositories.files import MEGABYTE
 from repositories.records import Role
 from tools import OutgoingFile
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from bot.memory.documents.docx.text import BODY, read_docx
 from bot.memory.documents.hyphens import join_split_words
-from bot.memory.documents.limits import LARGEST_UNPACKED, LONGEST_TEXT, MEGABYTE
+from bot.memory.documents.limits import LARGEST_UNPACKED, LONGEST_TEXT
 from bot.memory.documents.plain_text import read_text
 from locales import Refusal
 from repositories.db.database import storable
+from repositories.files import MEGABYTE
 
 PDF = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?%PDF-\d")
 PDF_HEAD = 1024  # readers allow this much of something else in front

@@ -1,6 +1,7 @@
 """Sets the limits on one document's size, and on the time and memory that reading it may take."""
 
-MEGABYTE = 1 << 20
+from repositories.files import MEGABYTE
+
 LARGEST_FILE = 10 * MEGABYTE
 LARGEST_UNPACKED = 50 * MEGABYTE  # the XML inside a DOCX or XLSX
 LONGEST_TEXT = 1_000_000  # characters

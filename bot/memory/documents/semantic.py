@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.memory.documents.chunking import cut_statements
-from bot.memory.documents.limits import MEGABYTE
 from bot.memory.recall.semantic import SemanticIndex
 from bot.providers.embeddings.embedder import Vectors
 from bot.providers.errors import ModelError, OverBudget
+from repositories.files import MEGABYTE
 from repositories.memory.document_vectors import EmbeddedDocument
 from repositories.memory.documents import PassageKey
 from repositories.storage import GroupStore

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
-from bot.memory.documents.limits import LARGEST_FILE, MEGABYTE
+from bot.memory.documents.limits import LARGEST_FILE
 from bot.memory.documents.postings import with_name
 from bot.memory.documents.worker_client import ParsedDocument, read_document
 from locales import Refusal
+from repositories.files import MEGABYTE
 from repositories.groups.conversations import Conversation
 from repositories.memory.documents import AddedDocument, DocumentRejection, DocumentRepository, NewDocument
 from repositories.records import Member

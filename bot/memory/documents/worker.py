@@ -9,9 +9,10 @@ import orjson
 
 from bot.memory.documents.chunking import cut_passages
 from bot.memory.documents.extraction import extract
-from bot.memory.documents.limits import MEGABYTE, MOST_TERMS, READING_MEMORY
+from bot.memory.documents.limits import MOST_TERMS, READING_MEMORY
 from bot.memory.documents.postings import term_positions
 from locales import Refusal
+from repositories.files import MEGABYTE
 from repositories.search.language import SearchLanguage
 
 

@@ -13,11 +13,12 @@ from pydantic import ValidationError
 
 from bot.config.lore import PRESET
 from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, ArchiveManifest, file_entry, table_entry
-from bot.transfer.archive.safe_zip import LONGEST_LINE, MEGABYTE, SafeZipReader
+from bot.transfer.archive.safe_zip import LONGEST_LINE, SafeZipReader
 from bot.transfer.reader import ArchiveOrigin, ImportedRowFile, ImportItem, ImportNotice, ImportRow
 from bot.transfer.row_schema import explain_validation_error
 from locales import Refusal
 from repositories.audience.predicate import SharingMode
+from repositories.files import MEGABYTE
 from repositories.groups.group import Group
 from repositories.records import IMPORTED
 from repositories.transfer.archive.selection import ArchiveSelection

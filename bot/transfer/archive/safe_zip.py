@@ -12,9 +12,9 @@ from typing import IO
 
 from bot.transfer.archive.manifest import MANIFEST
 from locales import Refusal
+from repositories.files import MEGABYTE
 
 ZIP_MAGIC = b"PK\x03\x04"
-MEGABYTE = 1 << 20
 LONGEST_LINE, LARGEST_ENTRY = 16 * MEGABYTE, 128 * MEGABYTE
 MOST_EXPANSION, FREE_EXPANSION = 200, 64 * MEGABYTE
 CORRUPTION_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)

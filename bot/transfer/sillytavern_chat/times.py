@@ -8,9 +8,9 @@ from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from bot.core.clock import DAY, HOUR, to_datetime, to_milliseconds
+from bot.core.timeparse.english import MONTHS
 from repositories.transfer.archive.columns import END_OF_TIME
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 PROSE = re.compile(r"([a-z]{3})[a-z]*\.? (\d\d?),? (\d{4}),? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?")
 HUMANISED = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) ?@(\d\d?)h ?(\d\d?)m ?(\d\d?)s(?: ?(\d{1,3})ms)?")
 EPOCH = re.compile(r"\d{9,15}(\.\d*)?")
