@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 import secrets
 
 import pytest
@@ -244,6 +245,21 @@ async def test_the_default_chat_cannot_be_made_unreachable(stage, owner):
     await stage.command(stage.ada, "group evict", confirm=True)
 
     assert entries(await owner.say("Ana", "Hello"))[-1] == "Okay."
+
+
+async def test_a_speaker_has_a_message_forgotten_from_the_list_and_it_leaves_the_page_with_its_answer(stage, admin):
+    await admin.say("Ana", "Hello")
+    stage.model.will("Noted: 4711.")
+    await admin.say("Ana", "The code is 4711")
+    [command] = re.findall(r"/forget m\w{8}", entries(await admin.say("Ana", "/forget code"))[-1])
+
+    assert "I have forgotten" in entries(await admin.say("Ana", command))[-1]
+
+    assert stage.query("SELECT text FROM messages WHERE conversation_id LIKE 'web%' ORDER BY seq") == [
+        ("Hello",),
+        ("Okay.",),
+    ]
+    assert "Noted" not in (await admin.open("playground")).text
 
 
 async def test_a_replys_inspect_link_names_it_to_commands_and_to_the_inspector(stage, owner):
