@@ -20,7 +20,9 @@ from repositories.search.index import MessageIndexRepository
 from repositories.search.language import ENGLISH, SearchLanguage
 
 FOLDER = "documents"
-COLUMNS = "d.id, d.name, d.conversation_id, u.id, u.name, u.kind, d.size, d.passages, d.added_at, d.is_pending"
+COLUMNS = (
+    "d.id, d.name, d.conversation_id, u.id, u.name, u.kind, d.size, d.passages, d.added_at, d.digest, d.is_pending"
+)
 DOCUMENTS = "documents d JOIN members u ON u.group_id = d.group_id AND u.id = d.uploader_id"
 SHOWN = f"d.group_id = :group AND u.opted_out = 0 AND {visible('d', keeps_access=True)}"
 # Those that are in use or, with `:pending_of`, those of that member that wait for approval.
@@ -42,6 +44,7 @@ class Document:
     size: int
     passages: int
     added_at: int
+    digest: str  # of its file
     is_pending: bool = False  # until an admin approves it, it is quoted only to its uploader
 
     def has_name(self, name: str) -> bool:
@@ -125,7 +128,16 @@ class DocumentRepository(GroupRepository):
             len(new.passages),
             await AudienceResolver(self._db).of(new.conversation_id),
         )
-        about = (new.name, new.conversation_id, new.uploader, size, passages, new.added_at, new.is_pending)
+        about = (
+            new.name,
+            new.conversation_id,
+            new.uploader,
+            size,
+            passages,
+            new.added_at,
+            hashlib.sha256(new.original).hexdigest(),
+            new.is_pending,
+        )
         document = Document(secrets.token_hex(4), *about)
         # The record comes first: a file without one would be out of the reach of erasure.
         rivals = await self._db.write_cached(lambda tx: _insert(tx, document, new, here, most), retracts=False)
@@ -251,9 +263,9 @@ class DocumentRepository(GroupRepository):
 
 
 def _to_document(row: Row) -> Document:
-    document_id, name, conversation_id, uploader_id, uploader_name, kind, size, passages, added_at, is_pending = row
+    document_id, name, conversation_id, uploader_id, uploader_name, kind, size, passages, at, digest, is_pending = row
     uploader = Member(uploader_id, uploader_name, AuthorKind(kind))
-    return Document(document_id, name, conversation_id, uploader, size, passages, added_at, bool(is_pending))
+    return Document(document_id, name, conversation_id, uploader, size, passages, at, digest, bool(is_pending))
 
 
 def _hashed(term: str) -> int:
@@ -288,8 +300,8 @@ async def _make_room(
 ) -> list[Document] | DocumentRejection:
     """Check the limits, and return the documents that this one replaces.
 
-    One that waits for approval replaces only its uploader's earlier try. An uploader's own version in a channel that
-    fewer people read is replaced too, or its readers would get both.
+    One that waits for approval replaces only its uploader's earlier try. An uploader's own copy of the same file in a
+    channel that fewer people read is replaced too. Another file of that name may be meant for them, and stays.
     """
     # What an opting out hides is not counted, since no admin can see it to remove it.
     everywhere = await tx.fetch(f"SELECT {COLUMNS} FROM {DOCUMENTS} WHERE {SHOWN}", **OPERATOR.params)
@@ -297,8 +309,10 @@ async def _make_room(
     own = [each for each in peers if each.uploader.id == document.uploader.id]
     is_reached = reached("d.conversation_id")
     side_by_side = f"""SELECT d.id, {is_reached} FROM {DOCUMENTS}
-                       WHERE ({SHOWN}) OR (d.group_id = :group AND u.id = :uploader AND {is_reached})"""
-    is_replaceable: dict[str, bool] = dict(await tx.fetch(side_by_side, uploader=document.uploader.id, **here.params))
+                       WHERE ({SHOWN}) OR (
+                           d.group_id = :group AND u.id = :uploader AND d.digest = :digest AND {is_reached})"""
+    found = await tx.fetch(side_by_side, uploader=document.uploader.id, digest=document.digest, **here.params)
+    is_replaceable: dict[str, bool] = dict(found)
     rivals = [
         each
         for each in (own if document.is_pending else peers)
@@ -318,7 +332,7 @@ async def _insert(
 ) -> list[Document] | DocumentRejection:
     if await register_author(tx, new.uploader, new.added_at):
         return DocumentRejection.OPTED_OUT
-    digest, document_id = hashlib.sha256(new.original).hexdigest(), document.id
+    digest, document_id = document.digest, document.id
     same = f"SELECT 1 FROM {DOCUMENTS} WHERE {SHOWN} AND d.digest = :digest AND (d.is_pending = 0 OR u.id = :uploader)"
     if await tx.fetch(same, digest=digest, uploader=new.uploader.id, **here.params):
         return DocumentRejection.DUPLICATE

@@ -108,7 +108,9 @@ async def test_an_admin_hears_where_a_document_will_not_show_and_moves_it_by_add
     tips = await add(world, world.cleo, "tips.md", "Tips are shared on Fridays.", staff)
     assert "Approved" in (await world.command(world.ada, "docs approve", staff, id=id_in(tips))).text
 
-    assert "not use it in: general." in await add(world, world.ada, "faq.md", "Our refund policy is 30 days.", staff)
+    assert "not use it in: general." in await add(world, world.ada, "faq.md", "Our refund policy is 14 days.", staff)
+    await add(world, world.ada, "rules.md", "Moderators may refund anything.", staff)
+    assert "replaces" not in await add(world, world.ada, "rules.md", "Be kind.")
     moved = await add(world, world.ada, "faq.md", "Our refund policy is 14 days.")
     assert ("replaces the one" in moved, "not use it" in moved) == (True, False)
     assert "replaces" not in await add(world, world.ada, "tips.md", "Tips are welcome.")  # that one is Cleo's

@@ -1,2 +1,2 @@
--- When a deleted message was sent, if it was heard live. A WhatsApp export has no ids, so only this keeps it out.
+-- When a deleted message was sent, if that is known. A WhatsApp export has no ids, so only this keeps it out.
 ALTER TABLE tombstones ADD COLUMN sent_at BIGINT;
