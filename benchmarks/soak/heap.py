@@ -20,6 +20,7 @@ import cachetools
 import discord
 
 MOST_BYTES = 300  # for each message. The whole heap varies with what the groups' caches hold just now
+FEWEST_BYTES = 500_000  # that count, in a short run: patterns that are compiled on first use take about that much
 MOST_ITEMS = 0.02  # for each message, in one container
 FEWEST_ITEMS = 10  # that a container must have, and gain, to count
 CONTAINERS = (dict, set, list, deque)
@@ -74,7 +75,7 @@ class HeapGrowth:
             gains = [after - before >= max(FEWEST_ITEMS, work * MOST_ITEMS) for work, (before, after) in steps]
             if len(lengths) == len(self._heaps) and all(gains):
                 yield f"{description}, of length {lengths}"
-        if all(grown.total() > work * MOST_BYTES for work, grown in self._growths()):
+        if all(grown.total() > max(FEWEST_BYTES, work * MOST_BYTES) for work, grown in self._growths()):
             yield f"the whole heap, with most bytes in {self._heaps[-1].growth_since(self._heaps[0]).most_common(5)}"
 
     def _work(self) -> list[int]:
