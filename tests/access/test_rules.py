@@ -109,7 +109,7 @@ async def test_tools_and_commands_have_lists_of_their_own(world, club):
     for member, is_offered in ((world.ben, True), (world.cleo, False)):
         await world.say(member, "@bot roll")
         assert ("roll_dice" in str(world.model.last.body["tools"])) == is_offered
-    assert "access rules: `roll_dice`" in (await world.command(world.cleo, "status")).text
+    assert "access rules): `roll_dice`" in (await world.command(world.cleo, "status")).text
     assert "command_not_for_you" in (await world.command(world.ben, "memory add", text="x")).text
     assert "NOT_ALLOWED" not in (await world.command(world.ada, "memory list")).text
     assert "command_not_here" in (await world.command(world.ada, "notes view")).text
