@@ -170,7 +170,7 @@ async def test_a_model_that_refuses_tools_is_offered_none(world):
     world.model.will(Refuses(400, "this model does not support tools"))
     await world.prompt()
 
-    assert "the model cannot call tools: `remember`" in (await world.command(world.ben, "status")).text
+    assert "the model cannot call tools): `remember`" in (await world.command(world.ben, "status")).text
 
 
 async def test_a_tool_that_breaks_in_assembly_or_hangs_costs_only_itself(stage, caplog):

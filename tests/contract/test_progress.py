@@ -3,7 +3,7 @@
 from bot.platforms.discord import interactions
 from bot.services import progress
 from repositories.transfer.exports import ExportRepository
-from tests.contract.drivers import Discord
+from tests.contract.drivers import Discord, Telegram
 from tests.contract.test_conversations import on_built_in_services
 from tests.support.loopback import eventually
 
@@ -32,4 +32,4 @@ async def test_a_slow_export_shows_progress_and_then_answers(on, chat, monkeypat
 
     assert len(on.private_files("Ben")) == 1
     assert answer.count("Exporting: ") == (0 if isinstance(on, Discord) else 1)  # Discord's note is deleted
-    assert "Exporting: 3 lines so far…" in notes
+    assert f"Exporting: {3 + isinstance(on, Telegram)} lines so far…" in notes  # there he also has a username

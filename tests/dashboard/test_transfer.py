@@ -81,6 +81,7 @@ def test_nothing_that_an_import_can_say_here_names_a_flag_or_a_chat_command(lang
         r"|whatsapp_export\.|tavern\.(?!summary)"
     )
     said_elsewhere = {"transfer.remark.apart", "transfer.remark.sillytavern.seated"}
+    said_elsewhere.add("transfer.remark.telegram.not_enabled")  # its command is for the Telegram chat
     templates = for_dashboard(Catalog().texts(language)).templates
     own = {key: text for key, text in templates.items() if said_here.match(key) and key not in said_elsewhere}
 

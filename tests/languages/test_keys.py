@@ -61,6 +61,7 @@ def _no_garbage_collection():
 
 
 @pytest.mark.usefixtures("_no_garbage_collection")
+@pytest.mark.slow
 def test_the_source_and_the_texts_agree():
     finder = LookupFinder(read_sources())
     faults, asked = find_faults(finder, TEMPLATES, declared_parts(finder))

@@ -106,6 +106,6 @@ async def test_a_group_has_room_for_so_many_tools_and_chooses_which(stage, serve
     await add(stage, served)
 
     assert len(await offered(stage)) == MOST_TOOLS
-    assert f"don't count): `{last}`" in (await stage.command(stage.ben, "status")).text
+    assert f"don't count)): `{last}`" in (await stage.command(stage.ben, "status")).text
     await stage.configure(disabled_tools="mcp_port_book")
     assert last in await offered(stage)

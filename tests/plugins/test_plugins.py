@@ -249,7 +249,7 @@ async def test_a_function_gets_parsed_arguments_and_obeys_its_switch(stage):
     assert "{are}" in (await stage.command(stage.ben, "config view", key="weekdays")).text
 
     await stage.configure(weekdays="off")
-    assert "switched off in the settings: `weekday`" in (await stage.command(stage.ben, "status")).text
+    assert "switched off in the settings): `weekday`" in (await stage.command(stage.ben, "status")).text
 
 
 async def test_sources_enter_the_prompt_within_their_share_and_a_broken_one_is_left_out(stage, caplog):

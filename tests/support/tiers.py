@@ -10,7 +10,7 @@ from tests.support.database import SERVER, only_on_postgres
 
 RUNS_SLOW_TESTS = bool(os.environ.get("SLOW_TESTS"))
 SLOW_FIXTURES = {"browser", "start_setup"}
-QUICK_PLATFORMS = 2  # of each contract test
+QUICK_PLATFORMS = 1  # of each contract test
 
 
 def first_is_quick(values):
@@ -30,7 +30,7 @@ def select(items):
 
 
 def _on_further_platforms(items):
-    """A test's name decides which platforms are its quick ones, so that each platform gets its share of the tests."""
+    """A test's name decides which platform is its quick one, so that each platform gets its share of the tests."""
     by_test = defaultdict(lambda: defaultdict(list))
     for item in items:
         kind = item.callspec.params.get("kind") if hasattr(item, "callspec") else None

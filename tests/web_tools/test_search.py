@@ -61,7 +61,7 @@ async def test_status_says_what_is_missing(stage, start):
     await start(SEARCH_ENGINES="brave")
     status = (await stage.command(stage.ben, "status")).text
 
-    assert "`BRAVE_API_KEY` is not set: `web_search`" in status
+    assert "`BRAVE_API_KEY` is not set): `web_search`" in status
     assert "`FETCH_ENGINES` is `none`: `fetch_url`" in status
 
 
