@@ -62,7 +62,7 @@ async def test_status_says_what_is_missing(stage, start):
     status = (await stage.command(stage.ben, "status")).text
 
     assert "`BRAVE_API_KEY` is not set): `web_search`" in status
-    assert "`FETCH_ENGINES` is `none`: `fetch_url`" in status
+    assert "`FETCH_ENGINES` is `none`): `fetch_url`" in status
 
 
 async def test_searxng_is_asked_for_each_category_by_its_own_name(start, use, searxng):
