@@ -30,7 +30,14 @@ OUTAGES = (OSError, asyncpg.PostgresConnectionError, asyncpg.OperatorInterventio
 
 
 async def connect(url: str) -> Connection:
-    connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, server_settings=SETTINGS, statement_cache_size=512)
+    # The cache is bounded by its size. A lifetime would add a timer for each statement of each connection.
+    connection = await asyncpg.connect(
+        url,
+        timeout=CONNECT_SECONDS,
+        server_settings=SETTINGS,
+        statement_cache_size=512,
+        max_cached_statement_lifetime=0,
+    )
     # SUM gives a NUMERIC, where SQLite gives a plain number.
     await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_parse_number)
     return connection
