@@ -38,7 +38,7 @@ test: $(DEV_READY) ## Run the quick tests, or all with SLOW_TESTS=1; ARGS goes t
 test-postgres: $(DEV_READY) ## Run those that have a database on a throwaway PostgreSQL server, whose programs must be installed
 	$(DEV)/python -m tests.support.postgres $(DEV)/python -m pytest $(WORKERS) $(ARGS)
 
-soak: $(DEV_READY) ## Run the soaks of docs/internals/performance.md; about 8 minutes each
+soak: $(DEV_READY) ## Run the soaks of docs/internals/performance.md; about 10 minutes each
 	$(DEV)/python -m benchmarks.soak sqlite $(ARGS)
 	$(DEV)/python -m benchmarks.soak postgres $(ARGS)
 

@@ -207,7 +207,7 @@ async def test_telegrams_owner_writes_to_the_bot_and_picks_their_name(stage, sta
     assert await terminal.status() == 0
     await far.runner.cleanup()
     assert (saved(tmp_path)["OWNER_IDS"], len(far.updates)) == (f"telegram:{olga.id}", 1)
-    assert f"Olga, telegram:{olga.id}" in terminal.shown
+    assert f"Olga (@olga_tg), telegram:{olga.id}" in terminal.shown
     assert "kith run" in terminal.shown.partition("Kith is ready")[2]
 
 

@@ -35,7 +35,9 @@ async def spawn(folder, *arguments, stdout=asyncio.subprocess.PIPE, **variables)
 async def finish(process, typed="", seconds=HANG_TIMEOUT):
     try:
         async with asyncio.timeout(seconds):
-            out, err = await process.communicate(typed if isinstance(typed, bytes) else typed.encode())
+            if not typed:  # uvloop refuses even an empty write to a process that has ended
+                process.stdin.close()
+            out, err = await process.communicate((typed if isinstance(typed, bytes) else typed.encode()) or None)
     finally:
         if process.returncode is None:
             process.kill()
