@@ -33,6 +33,7 @@ async def test_no_interaction_writes_anything_where_the_bot_is_not(world, where)
     form = await world.command(world.ada, "setup")
     warning = await world.command(world.ada, "group purge")
     message = await world.say(world.ben, "hello")
+    await world.run_periodic_task("indexing")  # or it might write meanwhile
     if where == "never joined":
         server = Server(discord.snowflake(), "Elsewhere", discord.bot, world.server.roles, {world.ada})
         channel = Channel(discord.snowflake(), "general", server=server)
