@@ -76,7 +76,7 @@ async def a_room_of_its_own(scene):
     world.model.will("**Welcome** back.")
     await world.start()
 
-    [reply] = await scene.posted(room, "back.")
+    [reply] = await scene.posted(room, "Welcome")
     assert reply["content"]["formatted_body"] == "<strong>Welcome</strong> back."
     assert reply["content"]["m.relates_to"]["m.in_reply_to"]["event_id"] == question
     kept = world.query("SELECT text FROM messages WHERE text LIKE 'line %' ORDER BY seq")
